@@ -17,6 +17,8 @@ const SAME_COST: f64 = 1e-11;
 pub(crate) struct Block<'a> {
     /// The paths' numbers. Lanes past these hold paths that were not asked for.
     pub numbers: Range<usize>,
+    /// The numbers of all the paths that its observer is shown.
+    pub(super) chunk: Range<usize>,
     pub paths: &'a Paths,
     pub demand: &'a Demand,
     /// One for each strategy.

@@ -4,118 +4,108 @@
 //! taken from its first paths, and counts and sums the rest. The percentiles are still exact.
 
 use super::{
-    bracket::{Bracket, Ranked, SHARES, add_near, ranks_around},
+    bracket::{BATCH, Bracket, Ranked, SHARES, add_near},
     replicates::Replicates,
 };
-use crate::math::{LANES, Lanes, Mask};
+use crate::math::{Lanes, Mask};
+
+/// This many values wait to be sorted into the brackets together, which is several times as fast as by blocks.
+const WAITING: usize = 4 * BATCH;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Column {
     pub replicates: Replicates,
-    store: Store,
-}
-
-#[derive(Debug, Clone)]
-enum Store {
-    /// In order of path, with NaN where a path has none.
-    All(Vec<f64>),
-    Near(Box<[Bracket; 3]>),
+    /// In order of path, with NaN where a path has none: all values, or those that wait for the brackets.
+    values: Vec<f64>,
+    brackets: Option<Box<[Bracket; 3]>>,
 }
 
 impl Column {
     pub(super) fn keeping_all() -> Self {
-        Self { replicates: Replicates::default(), store: Store::All(Vec::new()) }
+        Self { replicates: Replicates::default(), values: Vec::new(), brackets: None }
     }
 
     /// An empty column that keeps what this one keeps.
     pub(super) fn fresh(&self) -> Self {
-        let store = match &self.store {
-            Store::All(_) => Store::All(Vec::new()),
-            Store::Near(brackets) => {
-                Store::Near(Box::new(brackets.each_ref().map(|old| Bracket::between(old.low, old.high))))
-            }
-        };
-        Self { replicates: Replicates::default(), store }
+        let emptied = |old: &[Bracket; 3]| old.each_ref().map(|old| Bracket::between(old.low, old.high));
+        Self { brackets: self.brackets.as_deref().map(emptied).map(Box::new), ..Self::keeping_all() }
+    }
+
+    /// Makes room for so many more paths.
+    pub(super) fn reserve(&mut self, paths: usize) {
+        self.values.reserve_exact(if self.brackets.is_some() { WAITING } else { paths });
     }
 
     /// Every path's value, where all were kept.
     pub fn values(&self) -> Option<&[f64]> {
-        if let Store::All(values) = &self.store { Some(values) } else { None }
+        self.brackets.is_none().then_some(&self.values)
     }
 
     #[inline(always)]
     pub(super) fn add(&mut self, paths: &std::ops::Range<usize>, wanted: Mask, values: Lanes) {
-        let counted = wanted & values.equals(values);
-        self.replicates.add(paths.start, values, counted);
-        match &mut self.store {
-            Store::All(all) => all.extend_from_slice(&values.0[..paths.len()]),
-            Store::Near(brackets) => add_near(brackets, counted.pick(values, f64::NAN)),
+        self.replicates.add(paths.start, values, wanted & values.equals(values));
+        let kept = self.values.len() + paths.len();
+        // A copy of a known length needs no call.
+        self.values.extend_from_slice(&values.0);
+        self.values.truncate(kept);
+        if kept == WAITING {
+            self.sort_in();
         }
     }
 
+    /// Ends a run of calls to `add`.
+    pub(super) fn close(&mut self) {
+        if self.brackets.is_some() {
+            self.sort_in();
+            self.values = Vec::new();
+        }
+    }
+
+    fn sort_in(&mut self) {
+        if let Some(brackets) = &mut self.brackets {
+            self.values.resize(self.values.len().next_multiple_of(BATCH), f64::NAN);
+            add_near(brackets, &self.values);
+            self.values.clear();
+        }
+    }
+
+    /// Takes in a closed column that `fresh` made.
     pub(super) fn merge(&mut self, other: Self) {
         self.replicates.merge(&other.replicates);
-        match (&mut self.store, other.store) {
-            (Store::All(all), Store::All(more)) => all.extend(more),
-            (Store::Near(brackets), Store::Near(more)) => {
-                for (bracket, more) in brackets.iter_mut().zip(*more) {
-                    bracket.below += more.below;
-                    bracket.through_low += more.through_low;
-                    bracket.through_high += more.through_high;
-                    bracket.tail[0] += more.tail[0];
-                    bracket.tail[1] += more.tail[1];
-                    bracket.inside.extend(more.inside);
-                }
-            }
-            _ => unreachable!("chunks are made by `fresh`"),
+        self.values.extend(other.values);
+        if let Some((brackets, more)) = self.brackets.as_mut().zip(other.brackets) {
+            brackets.iter_mut().zip(*more).for_each(|(bracket, more)| bracket.merge(more));
         }
     }
 
     /// From here on, keeps only the values near the percentiles, or if it does already, only those nearer still.
     pub(super) fn narrow(&mut self) {
-        let all = match &mut self.store {
-            Store::All(all) => all,
-            Store::Near(brackets) => {
-                return brackets
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(index, bracket)| bracket.tighten(index, self.replicates.count()));
+        match &mut self.brackets {
+            Some(brackets) => {
+                for (index, bracket) in brackets.iter_mut().enumerate() {
+                    bracket.tighten(index, self.replicates.count());
+                }
             }
-        };
-        let mut known: Vec<f64> = all.iter().copied().filter(|value| !value.is_nan()).collect();
-        let mut brackets = Box::new(SHARES.map(|share| {
-            let (count, mut at) = (known.len() as f64, |rank: f64| {
-                *known.select_nth_unstable_by(rank as usize, f64::total_cmp).1
-            });
-            let (low, high) = ranks_around(share, count);
-            Bracket::between(
-                if low < 0.0 { f64::MIN } else { at(low) },
-                if high >= count { f64::MAX } else { at(high) },
-            )
-        }));
-        crate::math::vectorized! {
-            for block in all.chunks(LANES) {
-                add_near(&mut brackets, Lanes::from_fn(|lane| block.get(lane).copied().unwrap_or(f64::NAN)));
+            None => {
+                self.brackets = Some(Box::new(Bracket::around_percentiles(&self.values)));
+                self.close();
             }
         }
-        self.store = Store::Near(brackets);
     }
 
     /// Whether every percentile lies among the values that were kept.
     pub(super) fn is_whole(&self) -> bool {
-        let (Store::Near(brackets), count) = (&self.store, self.replicates.count() as f64) else {
-            return true;
-        };
+        let count = self.replicates.count() as f64;
         let holds = |(bracket, share): (&Bracket, f64)| {
-            bracket.below.total() <= (share * count - 2.0).max(0.0)
-                && bracket.through_high.total() >= (share * count + 2.0).min(count)
+            bracket.below as f64 <= (share * count - 2.0).max(0.0)
+                && bracket.through_high as f64 >= (share * count + 2.0).min(count)
         };
-        brackets.iter().zip(SHARES).all(holds)
+        self.brackets.as_ref().is_none_or(|brackets| brackets.iter().zip(SHARES).all(holds))
     }
 
     /// The values around each of the percentiles.
     pub fn ranked(&self) -> [Ranked; 3] {
-        let Store::Near(brackets) = &self.store else {
+        let Some(brackets) = &self.brackets else {
             let mut copy = self.clone();
             copy.narrow();
             return copy.ranked();
@@ -129,7 +119,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::math::percentile;
+    use crate::math::{LANES, percentile};
 
     fn fill(column: &mut Column, values: &[f64], first: usize) {
         for (block, values) in values.chunks(LANES).enumerate() {
@@ -140,6 +130,7 @@ mod tests {
                 Lanes::from_fn(|lane| values.get(lane).copied().unwrap_or(7.0)),
             );
         }
+        column.close();
     }
 
     proptest! {

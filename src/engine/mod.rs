@@ -96,7 +96,7 @@ impl<'a> Engine<'a> {
             let waiting = idle().pop();
             let mut player = waiting.unwrap_or_else(|| Box::new(Player::new(self)));
             for first in chunk.clone().step_by(LANES) {
-                observe(&mut observer, &player.play(first..chunk.end.min(first + LANES))?);
+                observe(&mut observer, &player.play(first..chunk.end.min(first + LANES), &chunk)?);
             }
             idle().push(player);
             self.progress.inspect(|report| report(chunk.len()));

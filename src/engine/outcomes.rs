@@ -81,6 +81,9 @@ impl Outcomes {
     }
 
     fn add(&mut self, block: &Block) {
+        if self.paths == 0 {
+            self.columns().for_each(|column| column.reserve(block.chunk.len()));
+        }
         self.paths += block.numbers.len();
         vectorized! {
             let (numbers, wanted, mut lowest_cost) = (&block.numbers, block.wanted(), Lanes::INFINITY);
@@ -103,6 +106,9 @@ impl Outcomes {
                 strategy.totals.add(&block.accounts[index].totals);
             }
         }
+        if self.paths == block.chunk.len() {
+            self.columns().for_each(Column::close);
+        }
     }
 
     fn merge(&mut self, other: Self) {
@@ -117,8 +123,8 @@ impl Outcomes {
         }
     }
 
-    fn columns(&mut self) -> Vec<&mut Column> {
-        self.strategies.iter_mut().flat_map(StrategyOutcomes::columns).collect()
+    fn columns(&mut self) -> impl Iterator<Item = &mut Column> {
+        self.strategies.iter_mut().flat_map(StrategyOutcomes::columns)
     }
 }
 
@@ -161,9 +167,9 @@ impl Engine<'_> {
         self.add_paths(outcomes, outcomes.paths..paths.min(KEPT_PATHS))?;
         // Each stage knows the percentiles better than the last, and so keeps a smaller share of its values.
         while outcomes.paths < paths {
-            outcomes.columns().into_par_iter().for_each(Column::narrow);
+            outcomes.columns().collect::<Vec<_>>().into_par_iter().for_each(Column::narrow);
             self.add_paths(outcomes, outcomes.paths..paths.min(5 * outcomes.paths))?;
-            if !outcomes.columns().iter().all(|column| column.is_whole()) {
+            if !outcomes.columns().all(|column| column.is_whole()) {
                 *outcomes = self.run_keeping_all(0..paths)?;
             }
         }
@@ -172,6 +178,7 @@ impl Engine<'_> {
 
     fn add_paths(self, outcomes: &mut Outcomes, paths: Range<usize>) -> Result<()> {
         let empty = outcomes.fresh();
+        outcomes.columns().for_each(|column| column.reserve(paths.len()));
         self.observe(paths, || empty.clone(), Outcomes::add, |chunk| outcomes.merge(chunk))
     }
 }

@@ -72,7 +72,7 @@ impl<'a> Player<'a> {
         }
     }
 
-    pub fn play(&mut self, numbers: Range<usize>) -> Result<Block<'_>> {
+    pub fn play(&mut self, numbers: Range<usize>, chunk: &Range<usize>) -> Result<Block<'_>> {
         if !(self.is_certain && self.played == numbers.len()) {
             self.sampler.sample(numbers.start)?;
             self.quote();
@@ -82,6 +82,7 @@ impl<'a> Player<'a> {
         }
         Ok(Block {
             numbers,
+            chunk: chunk.clone(),
             paths: &self.sampler.paths,
             demand: &self.demand,
             accounts: &self.accounts,

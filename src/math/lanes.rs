@@ -24,7 +24,10 @@ pub(crate) struct Lanes(pub [f64; LANES]);
 pub(crate) struct Mask([u64; LANES]);
 
 /// Runs inlined `work` with the widest vector instructions that this processor has.
-#[multiversion::multiversion(targets("x86_64+avx+avx2+bmi1+popcnt"))]
+#[multiversion::multiversion(targets(
+    "x86_64+avx+avx2+bmi1+popcnt+avx512f+avx512dq+avx512vl+avx512bw",
+    "x86_64+avx+avx2+bmi1+popcnt"
+))]
 pub(crate) fn widest<R, F: FnOnce() -> R>(work: F) -> R {
     work()
 }

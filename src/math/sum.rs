@@ -10,10 +10,6 @@ use super::Lanes;
 pub(crate) struct Sum([f64; 4]);
 
 impl Sum {
-    pub fn of(value: f64) -> Self {
-        Self([value, 0.0, 0.0, 0.0])
-    }
-
     #[inline(always)]
     pub fn total(self) -> f64 {
         (self.0[0] + self.0[2]) + (self.0[1] + self.0[3])

@@ -1,5 +1,7 @@
 //! How much of one workload a given capacity serves: the integral of its load-duration curve.
 
+use wide::f64x2;
+
 use crate::math::{LANES, Lanes, normal_cdf};
 
 /// A bursty curve is drawn as chords between this many points. At usual burstiness they are 0.1% apart, which
@@ -10,16 +12,17 @@ const NOISE_REACH: f64 = 6.0;
 /// Dropping these bits of a float leaves its exponent and 10 bits more: 1,024 cells for each doubling.
 const CELL_SHIFT: u32 = 42;
 const CELLS: usize = 1 << 14;
-/// Marks a cell in which one segment ends and another begins.
-const CORNER: u16 = 1 << 15;
 
 /// The concave, piecewise linear function E[min(load, capacity)] of a load with mean 1.
 #[derive(Debug, Clone)]
 pub(crate) struct Curve {
     /// The last one is flat and has no end.
     segments: Vec<Segment>,
-    /// The first segment that reaches into each cell of a logarithmic grid, in place of a search.
+    /// For each cell of a logarithmic grid, its place in `pieces` and `firsts`. That saves a search.
     cells: Box<[u16; CELLS]>,
+    pieces: Vec<Piece>,
+    /// The first segment of each piece.
+    firsts: Vec<usize>,
     /// Where the first and the last cell begin. They also stand for everything beyond them.
     grid: (f64, f64),
 }
@@ -29,6 +32,22 @@ struct Segment {
     until: f64,
     intercept: f64,
     slope: f64,
+}
+
+/// The curve within a cell, as the lower of two lines. They are NaN where it has more than one corner there.
+#[derive(Debug, Clone, Copy)]
+struct Piece {
+    intercepts: f64x2,
+    slopes: f64x2,
+}
+
+impl Piece {
+    fn of(segments: &[Segment]) -> Self {
+        let ([a @ b] | [a, b]) = segments else {
+            return Self { intercepts: f64x2::splat(f64::NAN), slopes: f64x2::ZERO };
+        };
+        Self { intercepts: [a.intercept, b.intercept].into(), slopes: [a.slope, b.slope].into() }
+    }
 }
 
 impl Curve {
@@ -51,45 +70,45 @@ impl Curve {
         let last = segments.iter().rev().nth(1).map_or(0, cell_of) + 1;
         let first = (cell_of(&segments[0]) - 1).clamp(last.saturating_sub(CELLS as u64 - 1), last);
         let start_of = |cell: u64| f64::from_bits(cell << CELL_SHIFT);
-        let (mut cells, mut index) = (Box::new([0; CELLS]), 0);
+        let (mut cells, mut pieces, mut firsts, mut span) = (Box::new([0; CELLS]), Vec::new(), Vec::new(), (0, 0));
         for cell in first..=last {
-            let has_corner = segments[index].until < start_of(cell + 1) || index >= usize::from(CORNER);
-            cells[cell as usize % CELLS] =
-                index.min(usize::from(!CORNER)) as u16 | if has_corner { CORNER } else { 0 };
-            index += segments[index..].partition_point(|segment| segment.until < start_of(cell + 1));
+            let corners = segments[span.1..].partition_point(|segment| segment.until < start_of(cell + 1));
+            if cell == first || span != (span.1, span.1 + corners) {
+                span = (span.1, span.1 + corners);
+                pieces.push(Piece::of(&segments[span.0..=span.1]));
+                firsts.push(span.0);
+            }
+            cells[cell as usize % CELLS] = (pieces.len() - 1) as u16;
         }
-        Self { segments, cells, grid: (start_of(first), start_of(last)) }
+        Self { segments, cells, pieces, firsts, grid: (start_of(first), start_of(last)) }
     }
 
     /// The mean load served by a finite `capacity` of zero or more, both in multiples of the mean load.
     #[inline(always)]
     pub fn served(&self, capacity: Lanes) -> Lanes {
-        let (segments, cells) = (self.segments.as_slice(), &*self.cells);
-        if let [only, _] = segments {
+        if let [only, _] = self.segments.as_slice() {
             return capacity.min(only.until) * only.slope;
         }
-        let (on_grid, mut intercept, mut slope) =
-            (capacity.max(self.grid.0).min(self.grid.1), Lanes::ZERO, Lanes::ZERO);
-        for lane in 0..LANES {
-            let cell = cells[(on_grid[lane].to_bits() >> CELL_SHIFT) as usize % CELLS];
-            // A marked index is out of bounds, so one test finds both.
-            let segment = match segments[..segments.len().min(CORNER.into())].get(usize::from(cell)) {
-                Some(segment) => segment,
-                None => self.search(usize::from(cell & !CORNER), capacity[lane]),
-            };
-            (intercept[lane], slope[lane]) = (segment.intercept, segment.slope);
+        let (on_grid, pieces, cells) = (capacity.max(self.grid.0).min(self.grid.1), &self.pieces[..], &*self.cells);
+        let place = |lane: usize| usize::from(cells[(on_grid[lane].to_bits() >> CELL_SHIFT) as usize % CELLS]);
+        let lines = |lane: usize| (pieces[place(lane)].slopes * capacity[lane] + pieces[place(lane)].intercepts).to_array();
+        let mut served = Lanes::ZERO;
+        for lane in (0..LANES).step_by(2) {
+            let (a, b) = (lines(lane), lines(lane + 1));
+            [served[lane], served[lane + 1]] = f64x2::from([a[0], b[0]]).fast_min([a[1], b[1]].into()).to_array();
         }
-        intercept + slope * capacity
+        if (!served.equals(served)).any() {
+            return Lanes::from_fn(|lane| self.search(self.firsts[place(lane)], capacity[lane]));
+        }
+        served
     }
 
-    /// The grid is fine enough that few cells hold a corner.
-    #[inline(always)]
-    fn search(&self, mut index: usize, capacity: f64) -> &Segment {
-        std::hint::cold_path();
+    #[cold]
+    fn search(&self, mut index: usize, capacity: f64) -> f64 {
         while self.segments[index].until < capacity {
             index += 1;
         }
-        &self.segments[index]
+        self.segments[index].intercept + self.segments[index].slope * capacity
     }
 }
 
