@@ -17,7 +17,8 @@ pub(crate) struct Calendar {
     origin: DateTime,
     /// When each month starts, on past the horizon for as long as a contract can outlive it.
     starts: Vec<Hour>,
-    months: usize,
+    /// The hours of each month that lie inside the horizon.
+    hours: Vec<f64>,
     end: Hour,
 }
 
@@ -25,22 +26,27 @@ impl Calendar {
     pub fn new(origin: DateTime, months: usize) -> Self {
         let all = 0..=months + 2 * limits::MONTHS;
         let starts: Vec<Hour> = all.map(|month| hours_between(origin, add_months(origin, month))).collect();
-        Self { origin, months, end: starts[months], starts }
+        let hours = starts.windows(2).take(months).map(|month| month[1] - month[0]).collect();
+        Self { origin, hours, end: starts[months], starts }
     }
 
     /// A horizon of so many hours, whose last month may be cut short.
     pub fn lasting(origin: DateTime, hours: f64) -> Self {
         let months = Self::new(origin, limits::MONTHS).starts.partition_point(|&start| start < hours);
-        Self { end: hours, ..Self::new(origin, months) }
+        let mut calendar = Self { end: hours, ..Self::new(origin, months) };
+        if let Some(last) = calendar.hours.last_mut() {
+            *last = hours.min(calendar.starts[months]) - calendar.starts[months - 1];
+        }
+        calendar
     }
 
     pub fn months(&self) -> usize {
-        self.months
+        self.hours.len()
     }
 
     /// Twelve-month spans, the last of which may be short.
     pub fn years(&self) -> usize {
-        self.months.div_ceil(12)
+        self.months().div_ceil(12)
     }
 
     pub fn end(&self) -> Hour {
@@ -48,19 +54,21 @@ impl Calendar {
     }
 
     /// When a month starts. It may lie beyond the horizon.
+    #[inline]
     pub fn start_of(&self, month: usize) -> Hour {
         self.starts[month.min(self.starts.len() - 1)]
     }
 
     /// When a month of the horizon ends.
+    #[inline]
     pub fn end_of(&self, month: usize) -> Hour {
-        self.starts[month + 1].min(self.end)
+        if self.starts[month + 1] < self.end { self.starts[month + 1] } else { self.end }
     }
 
     /// The hours of a month that lie inside the horizon.
     #[inline]
     pub fn hours_in(&self, month: usize) -> f64 {
-        self.end_of(month) - self.starts[month]
+        self.hours[month]
     }
 
     /// The month in which a moment falls.

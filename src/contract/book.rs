@@ -1,5 +1,7 @@
 //! The contracts that one strategy holds, and the pools that they add up to.
 
+use std::collections::VecDeque;
+
 use super::terms::{Contract, Order, Supply};
 use crate::{
     calendar::{HOURS_PER_MEAN_MONTH, Hour},
@@ -10,7 +12,8 @@ use crate::{
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Book {
-    contracts: Vec<Contract>,
+    /// In order of signing, which is mostly the order of expiry.
+    contracts: VecDeque<Contract>,
     /// The pools and holdings as of the last call to `view`.
     pub pools: Vec<Pool>,
     pub holdings: Vec<Holding>,
@@ -27,7 +30,7 @@ pub(crate) struct Book {
 }
 
 /// Contracts that placement need not tell apart. Money is for one hour.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Pool {
     pub supply: Supply,
     pub streams: Streams,
@@ -40,7 +43,7 @@ pub(crate) struct Pool {
 }
 
 /// One line's part of one pool. Money is for one hour.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Holding {
     pub line: usize,
     pub pool: usize,
@@ -69,7 +72,7 @@ impl Book {
         (self.steady_until, self.settled, self.fees_beyond) = (f64::NEG_INFINITY, None, Lanes::ZERO);
     }
 
-    pub fn contracts(&self) -> &[Contract] {
+    pub fn contracts(&self) -> &VecDeque<Contract> {
         &self.contracts
     }
 
@@ -99,35 +102,41 @@ impl Book {
         if now < self.steady_until {
             return None;
         }
-        let contracts = &mut self.contracts;
-        vectorized! {
-            let (mut expired, mut running) = (Lanes::ZERO, Lanes::ZERO);
-            contracts.retain_mut(#[inline(always)] |contract| {
-                if let Some((start, end)) = contract.dates {
-                    running += if start < now { contract.bill } else { Lanes::ZERO };
-                    expired += if end <= now { contract.bill } else { Lanes::ZERO };
-                    return end > now;
-                }
-                let over = contract.end.le(now);
+        let (mut expired, mut running, mut over) = (Lanes::ZERO, Lanes::ZERO, 0);
+        let is_over = |contract: &Contract| match contract.dates {
+            Some((_, end)) => end <= now,
+            None => !contract.size.gt(0.0).any(),
+        };
+        for contract in &mut self.contracts {
+            if let Some((start, end)) = contract.dates {
+                running += if start < now { contract.bill } else { Lanes::ZERO };
+                expired += if end <= now { contract.bill } else { Lanes::ZERO };
+            } else {
                 running += contract.bill.when(contract.start.lt(now));
-                expired += contract.bill.when(over);
-                contract.drop_from(over);
-                contract.size.gt(0.0).any()
-            });
-            Some((expired, running))
+                expired += contract.bill.when(contract.end.le(now));
+                contract.drop_from(contract.end.le(now));
+            }
+            over += usize::from(is_over(contract));
         }
+        // Contracts are large, and those at the front go without moving the others.
+        let oldest = self.contracts.iter().take_while(|contract| is_over(contract)).count();
+        self.contracts.drain(..oldest);
+        if over > oldest {
+            self.contracts.retain(|contract| !is_over(contract));
+        }
+        Some((expired, running))
     }
 
     pub fn sign(&mut self, plan: &Plan, order: &Order, month: usize, prices: &[Price], drawn: &Drawn) {
         vectorized! {
             if order.size.gt(0.0).any() {
-                let contract = Contract::new(plan, order, month, prices, drawn);
+                let contract = self.contracts.push_back_mut(Contract::new(plan, order, month, prices, drawn));
+                contract.prepay(plan);
                 if contract.prepaid.is_some() {
                     // Only what is credited inside the horizon counts, so that spend is the horizon's bills.
                     let counted = contract.credited(Lanes::ZERO, plan.calendar.end().into(), &plan.calendar);
                     self.settled.get_or_insert_default().advanced += counted;
                 }
-                self.contracts.push(contract);
                 (self.has_signed, self.steady_until) = (true, f64::NEG_INFINITY);
             }
         }
@@ -171,7 +180,7 @@ impl Book {
         self.charge_fee(plan, index, paths, fee, month);
         swapped.drop_from(!paths);
         self.contracts[index].drop_from(paths);
-        self.contracts.push(swapped);
+        self.contracts.push_back(swapped);
         self.steady_until = f64::NEG_INFINITY;
     }
 
@@ -205,15 +214,12 @@ impl Book {
 
     /// The first moment after `now` at which a contract starts or ends.
     #[inline(always)]
-    fn next_cut(&self, now: Lanes) -> Lanes {
+    fn next_cut(&self, now: Lanes, is_together: bool) -> Lanes {
         let (mut next, mut soonest, earliest) = (Lanes::INFINITY, f64::INFINITY, now[0]);
-        let is_together = !(now - earliest).abs().gt(0.0).any();
         for contract in &self.contracts {
             if let Some((start, end)) = contract.dates.filter(|_| is_together) {
-                soonest = [start, end]
-                    .into_iter()
-                    .find(|&moment| moment > earliest)
-                    .map_or(soonest, |moment| soonest.min(moment));
+                let moment = if start > earliest { start } else { end };
+                soonest = if earliest < moment && moment < soonest { moment } else { soonest };
                 continue;
             }
             let moment = contract.start.gt(now).pick(contract.start, contract.end);
@@ -225,43 +231,54 @@ impl Book {
     /// Adds up the contracts that are live at `start`, a moment of `month`. Returns when that view ends:
     /// at `latest`, unless a contract starts or ends sooner.
     pub fn view(&mut self, plan: &Plan, month: usize, start: Lanes, latest: Lanes) -> Lanes {
-        self.pools.clear();
-        self.holdings.clear();
         vectorized! {
-            let (cut, mut varies) = (self.next_cut(start), false);
+            let is_together = !(start - start[0]).abs().gt(0.0).any();
+            let (cut, mut varies, mut pools, mut holdings) = (self.next_cut(start, is_together), false, 0, 0);
             let end = cut.min(latest);
             for contract in &self.contracts {
-                let live = contract.is_live(start) & contract.size.gt(0.0);
-                if !live.any() {
-                    continue;
+                let (mut size, mut bill, mut list_at_signing) = (contract.size, contract.bill, contract.list_at_signing);
+                if let Some((from, until)) = contract.dates.filter(|_| is_together) {
+                    if !(from..until).contains(&start[0]) {
+                        continue;
+                    }
+                } else {
+                    let live = contract.is_live(start) & size.gt(0.0);
+                    if !live.any() {
+                        continue;
+                    }
+                    (size, bill, list_at_signing) = (size.when(live), bill.when(live), list_at_signing.when(live));
                 }
-                let (size, mut bill) = (contract.size.when(live), contract.bill.when(live));
                 if contract.billing == Billing::Monthly {
                     bill *= HOURS_PER_MEAN_MONTH / plan.calendar.length_of(month);
                 }
                 varies |= contract.billing == Billing::Monthly || contract.prepaid.is_some();
-                let pool = pool_of(&mut self.pools, plan, contract);
+                let pool = pool_of(&mut self.pools, &mut pools, plan, contract);
                 self.pools[pool].capacity += size;
                 self.pools[pool].bill += bill;
-                self.pools[pool].list_at_signing += contract.list_at_signing.when(live);
+                self.pools[pool].list_at_signing += list_at_signing;
 
                 let (line, zero) = (contract.line, Lanes::ZERO);
-                let known = self.holdings.iter().position(|holding| (holding.line, holding.pool) == (line, pool));
-                let index = known.unwrap_or(self.holdings.len());
-                if known.is_none() {
-                    self.holdings.push(Holding { line, pool, size: zero, bill: zero, financing: None });
-                }
-                let holding = &mut self.holdings[index];
+                let known = self.holdings[..holdings].iter().position(|holding| (holding.line, holding.pool) == (line, pool));
+                let holding = match known {
+                    Some(index) => &mut self.holdings[index],
+                    None => {
+                        let new = next_of(&mut self.holdings, &mut holdings);
+                        (new.line, new.pool, new.size, new.bill, new.financing) = (line, pool, zero, zero, None);
+                        new
+                    }
+                };
                 holding.size += size;
                 holding.bill += bill;
                 if contract.prepaid.is_some() {
-                    let credited = contract.credited(start, end, &plan.calendar).per(end - start).when(live);
+                    let credited = contract.credited(start, end, &plan.calendar).per(end - start).when(size.gt(0.0));
                     let lost = credited * (plan.discount[contract.signed_month] - plan.discount[month]);
                     let (prepaid, financing) = self.pools[pool].prepaid.get_or_insert((zero, zero));
                     (*prepaid, *financing) = (*prepaid + credited, *financing + lost);
                     *holding.financing.get_or_insert(zero) += lost;
                 }
             }
+            self.pools.truncate(pools);
+            self.holdings.truncate(holdings);
             let is_first = !start.gt(plan.calendar.start_of(month)).any();
             self.steady_until = if is_first && !varies { cut.lowest() } else { f64::NEG_INFINITY };
             end
@@ -276,16 +293,17 @@ impl Book {
         change: Option<(usize, Option<&Contract>)>,
         pools: &mut Vec<Pool>,
     ) {
-        pools.clear();
+        let mut count = 0;
         let kept = self
             .contracts
             .iter()
             .enumerate()
             .filter(|(index, _)| change.is_none_or(|(gone, _)| gone != *index));
         for contract in kept.map(|(_, contract)| contract).chain(change.and_then(|(_, added)| added)) {
-            let pool = pool_of(pools, plan, contract);
+            let pool = pool_of(pools, &mut count, plan, contract);
             pools[pool].capacity += contract.size.when(contract.is_live(now));
         }
+        pools.truncate(count);
     }
 
     /// What cannot be cancelled when the horizon ends. Prepayment that is credited later was not counted
@@ -314,22 +332,27 @@ impl Book {
     }
 }
 
-/// The index of the pool that a contract belongs to, which is added if it is new.
+/// The index of the pool that a contract belongs to among the first `count`, which grows if it is new.
 #[inline(always)]
-fn pool_of(pools: &mut Vec<Pool>, plan: &Plan, contract: &Contract) -> usize {
-    let (streams, resale, zero) = (contract.streams, plan.offers[contract.offer].resale, Lanes::ZERO);
+fn pool_of(pools: &mut Vec<Pool>, count: &mut usize, plan: &Plan, contract: &Contract) -> usize {
+    let (streams, resale) = (contract.streams, plan.offers[contract.offer].resale);
     let is_home =
         |pool: &Pool| pool.supply == contract.supply && (pool.streams, pool.resale) == (streams, resale);
-    pools.iter().position(is_home).unwrap_or_else(|| {
-        pools.push(Pool {
-            supply: contract.supply.clone(),
-            streams,
-            resale,
-            capacity: zero,
-            bill: zero,
-            list_at_signing: zero,
-            prepaid: None,
-        });
-        pools.len() - 1
-    })
+    if let Some(index) = pools[..*count].iter().position(is_home) {
+        return index;
+    }
+    let new = next_of(pools, count);
+    (new.supply, new.streams, new.resale, new.prepaid) = (contract.supply.clone(), streams, resale, None);
+    (new.capacity, new.bill, new.list_at_signing) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
+    *count - 1
+}
+
+/// The item after the first `count`, to be filled in. Reusing an old one saves copying a new one into place.
+#[inline(always)]
+fn next_of<'a, T: Default>(items: &'a mut Vec<T>, count: &mut usize) -> &'a mut T {
+    *count += 1;
+    if items.len() < *count {
+        items.resize_with(*count, T::default);
+    }
+    &mut items[*count - 1]
 }

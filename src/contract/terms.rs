@@ -17,6 +17,12 @@ pub(crate) enum Supply {
     Spend(Arc<[(usize, Lanes)]>),
 }
 
+impl Default for Supply {
+    fn default() -> Self {
+        Self::Gpu(0)
+    }
+}
+
 /// What to sign.
 pub(crate) struct Order {
     pub line: usize,
@@ -38,7 +44,7 @@ pub(crate) struct Contract {
     /// When it starts if it is delivered on time.
     pub due: Hour,
     pub is_swapped: bool,
-    /// Its start and end, where they are the same on every path.
+    /// Its start and end, where they are the same on every path and some path has it.
     pub(super) dates: Option<(Hour, Hour)>,
     pub start: Lanes,
     pub end: Lanes,
@@ -91,7 +97,7 @@ impl Contract {
             }
         };
         let delay = drawn[offer.delay_days] * HOURS_PER_DAY;
-        let mut contract = Self {
+        Self {
             line: order.line,
             offer: order.offer,
             supply,
@@ -107,20 +113,23 @@ impl Contract {
             list_at_signing,
             billing: offer.billing,
             prepaid: None,
-        };
+        }
+    }
+
+    /// Works out which bills its offer has paid in advance.
+    #[inline(always)]
+    pub(super) fn prepay(&mut self, plan: &Plan) {
+        let offer = &plan.offers[self.offer];
         if offer.prepay > 0.0 {
-            let (from, until) = (
-                contract.clock(contract.start, &plan.calendar),
-                contract.clock(contract.end, &plan.calendar),
-            );
+            let (from, until) =
+                (self.clock(self.start, &plan.calendar), self.clock(self.end, &plan.calendar));
             let covered = (until - from) * offer.prepay;
-            contract.prepaid = Some(Box::new(match offer.credit {
+            self.prepaid = Some(Box::new(match offer.credit {
                 Credit::Evenly => Prepaid { share: offer.prepay, from, until },
                 Credit::First => Prepaid { share: 1.0, from, until: from + covered },
                 Credit::Last => Prepaid { share: 1.0, from: until - covered, until },
             }));
         }
-        contract
     }
 
     #[inline(always)]
@@ -134,6 +143,16 @@ impl Contract {
     #[inline(always)]
     pub fn is_live(&self, now: Lanes) -> Mask {
         self.start.le(now) & self.end.gt(now)
+    }
+
+    /// Its size if late delivery is ignored: zero before it is due, and once its term would be over.
+    #[inline(always)]
+    pub fn size_as_planned(&self, now: Hour) -> Lanes {
+        match self.dates {
+            _ if now < self.due => Lanes::ZERO,
+            Some((_, end)) if now < end => self.size,
+            _ => self.size.when((self.end - self.start).gt(now - self.due)),
+        }
     }
 
     /// The bills from a moment to the end, whether prepaid or not.
@@ -171,6 +190,11 @@ impl Contract {
     /// The part of that which is still unpaid at the start of `month`.
     #[inline(always)]
     pub fn owed(&self, plan: &Plan, month: usize) -> Lanes {
+        if let (Some((start, end)), Billing::Hourly, None, None) =
+            (self.dates, self.billing, &self.prepaid, plan.offers[self.offer].exit)
+        {
+            return self.bill * (end - plan.calendar.start_of(month).max(start)).max(0.0);
+        }
         let (calendar, now) = (&plan.calendar, plan.calendar.start_of(month).into());
         let mut owed = self.binding_from(plan, now);
         // In the month of signing, the prepayment is itself still owed.
@@ -186,6 +210,9 @@ impl Contract {
         self.size = self.size.when(!paths);
         self.bill = self.bill.when(!paths);
         self.list_at_signing = self.list_at_signing.when(!paths);
+        if !self.size.gt(0.0).any() {
+            self.dates = None;
+        }
     }
 
     /// The contract that a swap gives: the same bill, at the same discount off another GPU's price today.

@@ -1,6 +1,9 @@
 //! One strategy's money on a block of paths.
 
-use super::{demand::Demand, totals::Totals};
+use super::{
+    demand::Demand,
+    totals::{Expiry, Totals},
+};
 use crate::{
     contract::{Book, Supply},
     math::{Lanes, Mask, Sum, vectorized},
@@ -11,6 +14,8 @@ use crate::{
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Account {
     pub totals: Totals<Sum>,
+    /// For each month that may have begun with an expiry. The month after the last is the horizon's end.
+    pub expiries: Vec<(usize, Expiry<Sum>)>,
     /// What each path's metrics are made of.
     pub years: Vec<Span>,
     pub spend: Lanes,
@@ -68,7 +73,7 @@ pub(super) struct Entry<'a> {
 impl Account {
     pub(super) fn new(plan: &Plan, lines: usize, monthly_detail: bool) -> Self {
         Self {
-            totals: Totals::zero(plan.streams.len(), lines, plan.months()),
+            totals: Totals::zero(plan.streams.len(), lines),
             years: vec![Span::default(); plan.calendar.years()],
             months: vec![MonthDetail::default(); if monthly_detail { plan.months() } else { 0 }],
             ..Self::default()
@@ -78,6 +83,7 @@ impl Account {
     #[inline(always)]
     pub(super) fn reset(&mut self, plan: &Plan) {
         self.totals.clear();
+        self.expiries.clear();
         self.years.fill(Span::default());
         [self.spend, self.shortfall_cost, self.liability, self.peak_month_spend] = [Lanes::ZERO; 4];
         [self.committed_value, self.unserved_value, self.busy_list, self.lock_in] = [Lanes::ZERO; 4];

@@ -7,7 +7,7 @@ use super::{
     bracket::{BATCH, Bracket, Ranked, SHARES, add_near},
     replicates::Replicates,
 };
-use crate::math::{Lanes, Mask};
+use crate::math::{LANES, Lanes, Mask};
 
 /// This many values wait to be sorted into the brackets together, which is several times as fast as by blocks.
 const WAITING: usize = 4 * BATCH;
@@ -33,7 +33,9 @@ impl Column {
 
     /// Makes room for so many more paths.
     pub(super) fn reserve(&mut self, paths: usize) {
-        self.values.reserve_exact(if self.brackets.is_some() { WAITING } else { paths });
+        let Some(brackets) = &mut self.brackets else { return self.values.reserve_exact(paths + LANES) };
+        self.values.reserve_exact(WAITING);
+        brackets.iter_mut().for_each(|bracket| bracket.inside.reserve(BATCH / 2));
     }
 
     /// Every path's value, where all were kept.
@@ -119,7 +121,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::math::{LANES, percentile};
+    use crate::math::percentile;
 
     fn fill(column: &mut Column, values: &[f64], first: usize) {
         for (block, values) in values.chunks(LANES).enumerate() {

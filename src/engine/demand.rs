@@ -38,30 +38,29 @@ impl Demand {
     }
 
     /// Takes in the months one after another, from the first.
+    #[inline(always)]
     pub(super) fn add_month(&mut self, plan: &Plan, month: usize, work: &[Work], rentals: &[Rental]) {
         let discount = plan.discount[month];
-        vectorized! {
-            if month == 0 {
-                self.yearly_tokens.fill(Lanes::ZERO);
-                (self.total_tokens, self.list_cost, self.value) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-            }
-            let (mut value, mut tokens) = (Lanes::ZERO, Lanes::ZERO);
-            for (index, (stream, work)) in plan.streams.iter().zip(work).enumerate() {
-                value += work.volume * rentals[index].cheapest;
-                if let Some(share) = self.shares.get_mut([month, index]) {
-                    *share = work.volume * rentals[index].cheapest;
-                }
-                // Prefill and decode are the same tokens.
-                if plan.workloads[stream.workload].in_tokens && stream.phase != Phase::Prefill {
-                    tokens += work.volume * discount;
-                    self.total_tokens += work.volume * discount * work.total_tokens;
-                }
-            }
-            self.monthly_tokens[month] = tokens;
-            self.yearly_tokens[month / 12] += tokens;
-            self.list_cost += value * discount;
-            self.value += value;
+        if month == 0 {
+            self.yearly_tokens.fill(Lanes::ZERO);
+            (self.total_tokens, self.list_cost, self.value) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
         }
+        let (mut value, mut tokens) = (Lanes::ZERO, Lanes::ZERO);
+        for (index, (stream, work)) in plan.streams.iter().zip(work).enumerate() {
+            value += work.volume * rentals[index].cheapest;
+            if let Some(share) = self.shares.get_mut([month, index]) {
+                *share = work.volume * rentals[index].cheapest;
+            }
+            // Prefill and decode are the same tokens.
+            if plan.workloads[stream.workload].in_tokens && stream.phase != Phase::Prefill {
+                tokens += work.volume * discount;
+                self.total_tokens += work.volume * discount * work.total_tokens;
+            }
+        }
+        self.monthly_tokens[month] = tokens;
+        self.yearly_tokens[month / 12] += tokens;
+        self.list_cost += value * discount;
+        self.value += value;
     }
 
     /// Turns each month's values into shares, once all months are in.

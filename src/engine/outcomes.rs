@@ -5,7 +5,13 @@ use std::ops::Range;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{Block, Engine, column::Column, memory, replicates::Replicates, totals::Totals};
+use super::{
+    Block, Engine,
+    column::Column,
+    memory,
+    replicates::Replicates,
+    totals::{Expiry, Totals},
+};
 use crate::{
     error::Result,
     math::{Lanes, Sum, vectorized},
@@ -14,6 +20,8 @@ use crate::{
 
 /// A run keeps every value of this many paths, and of a longer run only what its statistics need.
 pub(super) const KEPT_PATHS: usize = 32_768;
+/// A longer run takes its first bounds for the percentiles from this many.
+const PILOT_PATHS: usize = 8192;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Outcomes {
@@ -30,6 +38,8 @@ pub(crate) struct StrategyOutcomes {
     /// Whether savings are negative: overall, and then in each year.
     losses: Vec<Replicates>,
     pub totals: Totals<Sum>,
+    /// By month, with one more for the end of the horizon.
+    expiries: Vec<Expiry<Sum>>,
 }
 
 impl StrategyOutcomes {
@@ -45,6 +55,11 @@ impl StrategyOutcomes {
         &self.losses[year.map_or(0, |year| year + 1)]
     }
 
+    /// What expired as each month began, and as the horizon ended, summed over the paths.
+    pub fn expiries(&self) -> impl Iterator<Item = Expiry<f64>> {
+        self.expiries.iter().map(|expiry| expiry.map(Sum::total))
+    }
+
     fn columns(&mut self) -> impl Iterator<Item = &mut Column> {
         self.overall.iter_mut().chain(&mut self.yearly)
     }
@@ -57,7 +72,8 @@ impl Outcomes {
             overall: vec![column.clone(); Metric::ALL.len()],
             yearly: Array2::from_elem((years, Metric::MAIN.len()), column.clone()),
             losses: vec![Replicates::default(); years + 1],
-            totals: Totals::zero(plan.streams.len(), lines, plan.months()),
+            totals: Totals::zero(plan.streams.len(), lines),
+            expiries: vec![Expiry::default(); plan.months() + 1],
         };
         Self {
             paths: 0,
@@ -71,11 +87,8 @@ impl Outcomes {
             overall: old.overall.iter().map(Column::fresh).collect(),
             yearly: old.yearly.map(Column::fresh),
             losses: vec![Replicates::default(); old.losses.len()],
-            totals: Totals::zero(
-                old.totals.streams.len(),
-                old.totals.lines.len(),
-                old.totals.expiries.len() - 1,
-            ),
+            totals: Totals::zero(old.totals.streams.len(), old.totals.lines.len()),
+            expiries: vec![Expiry::default(); old.expiries.len()],
         };
         Self { paths: 0, strategies: self.strategies.iter().map(of).collect() }
     }
@@ -104,6 +117,9 @@ impl Outcomes {
                     }
                 }
                 strategy.totals.add(&block.accounts[index].totals);
+                for (month, expiry) in &block.accounts[index].expiries {
+                    strategy.expiries[*month].absorb(expiry);
+                }
             }
         }
         if self.paths == block.chunk.len() {
@@ -115,6 +131,7 @@ impl Outcomes {
         self.paths += other.paths;
         for (strategy, more) in self.strategies.iter_mut().zip(other.strategies) {
             strategy.totals.add(&more.totals);
+            strategy.expiries.iter_mut().zip(&more.expiries).for_each(|(sum, more)| sum.absorb(more));
             strategy.losses.iter_mut().zip(&more.losses).for_each(|(losses, more)| losses.merge(more));
             strategy
                 .columns()
@@ -164,7 +181,7 @@ impl Engine<'_> {
     /// Adds paths, up to so many in all, to outcomes that end on a whole block.
     pub fn extend(self, outcomes: &mut Outcomes, paths: usize) -> Result<()> {
         memory::check(self.plan, paths)?;
-        self.add_paths(outcomes, outcomes.paths..paths.min(KEPT_PATHS))?;
+        self.add_paths(outcomes, outcomes.paths..if paths > KEPT_PATHS { PILOT_PATHS } else { paths })?;
         // Each stage knows the percentiles better than the last, and so keeps a smaller share of its values.
         while outcomes.paths < paths {
             outcomes.columns().collect::<Vec<_>>().into_par_iter().for_each(Column::narrow);
@@ -177,6 +194,9 @@ impl Engine<'_> {
     }
 
     fn add_paths(self, outcomes: &mut Outcomes, paths: Range<usize>) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
         let empty = outcomes.fresh();
         outcomes.columns().for_each(|column| column.reserve(paths.len()));
         self.observe(paths, || empty.clone(), Outcomes::add, |chunk| outcomes.merge(chunk))

@@ -8,6 +8,7 @@ use super::{
     block::Block,
     demand::Demand,
     steady,
+    totals::Expiry,
 };
 use crate::{
     contract::Book,
@@ -27,8 +28,8 @@ pub(super) struct Player<'a> {
     /// Each strategy's, as the horizon ends.
     books: Vec<Book>,
     demand: Demand,
-    /// For each month: without spot, and with it.
-    rentals: Vec<[Rentals; 2]>,
+    /// Without spot, and with it. The first is empty if every strategy uses spot.
+    markets: [Market; 2],
     desk: Desk,
     /// For each strategy, whether its steady months are played as runs.
     in_runs: Vec<bool>,
@@ -37,17 +38,39 @@ pub(super) struct Player<'a> {
     played: usize,
 }
 
+/// What renting costs in each month.
+struct Market {
+    rentals: Vec<Rentals>,
+    /// Empty unless some strategy is played in runs.
+    uncovered: Vec<steady::Uncovered>,
+}
+
 /// What a strategy works with while it is played. Strategies take turns, so it stays in the nearest cache.
 struct Desk {
     book: Book,
     placer: Placer,
     loads: PeriodLoads,
-    run: steady::Run,
+    runs: steady::Runs,
 }
 
 impl<'a> Player<'a> {
     pub fn new(Engine { plan, record, monthly_detail, reference_only, .. }: Engine<'a>) -> Self {
         let strategies = || plan.strategies.iter();
+        let in_runs: Vec<_> = strategies()
+            .map(|strategy| {
+                !monthly_detail && !reference_only && record.is_none() && steady::suits(plan, strategy)
+            })
+            .collect();
+        let market = |spot: bool| {
+            let months = if spot || strategies().any(|strategy| !strategy.spot) { plan.months() } else { 0 };
+            Market {
+                rentals: (0..months).map(|_| Rentals::default()).collect(),
+                uncovered: vec![
+                    steady::Uncovered::default();
+                    if in_runs.contains(&true) { months } else { 0 }
+                ],
+            }
+        };
         Self {
             plan,
             sampler: Sampler::new(plan, record),
@@ -57,16 +80,14 @@ impl<'a> Player<'a> {
                 .collect(),
             books: vec![Book::default(); plan.strategies.len()],
             demand: Demand::new(plan),
-            rentals: (0..plan.months()).map(|_| Default::default()).collect(),
+            markets: [false, true].map(market),
             desk: Desk {
                 book: Book::default(),
                 placer: Placer::new(reference_only),
-                run: steady::Run::default(),
+                runs: steady::Runs::default(),
                 loads: PeriodLoads::default(),
             },
-            in_runs: strategies()
-                .map(|strategy| !monthly_detail && !reference_only && steady::suits(plan, strategy))
-                .collect(),
+            in_runs,
             is_certain: plan.is_certain(),
             played: 0,
         }
@@ -93,13 +114,19 @@ impl<'a> Player<'a> {
     /// Prices each month's overflow and values its work, once for all strategies.
     fn quote(&mut self) {
         let (plan, paths, placer) = (self.plan, &self.sampler.paths, &mut self.desk.placer);
-        let some_shun_spot = plan.strategies.iter().any(|strategy| !strategy.spot);
-        for (month, [without_spot, with_spot]) in self.rentals.iter_mut().enumerate() {
-            placer.quote(plan, &paths.whole(month), true, with_spot);
-            if some_shun_spot {
-                placer.quote(plan, &paths.whole(month), false, without_spot);
+        vectorized! {
+            for (spot, market) in [false, true].into_iter().zip(&mut self.markets) {
+                for (month, rentals) in market.rentals.iter_mut().enumerate() {
+                    let work = &paths.months[month].work;
+                    placer.quote(plan, &paths.whole(month), spot, rentals);
+                    if let Some(uncovered) = market.uncovered.get_mut(month) {
+                        uncovered.set(work[0].volume, &rentals.each()[0]);
+                    }
+                    if spot {
+                        self.demand.add_month(plan, month, work, rentals.each());
+                    }
+                }
             }
-            self.demand.add_month(plan, month, &paths.months[month].work, with_spot.each());
         }
         self.demand.share_out();
     }
@@ -107,12 +134,12 @@ impl<'a> Player<'a> {
     fn play_strategy(&mut self, strategy: usize, wanted: &Mask) {
         let Self { plan, sampler: Sampler { paths, .. }, demand, desk, .. } = self;
         let (plan, policy, account) = (*plan, &mut self.policies[strategy], &mut self.accounts[strategy]);
-        let (spot, calendar) = (usize::from(plan.strategies[strategy].spot), &plan.calendar);
+        let (market, calendar) = (&self.markets[usize::from(plan.strategies[strategy].spot)], &plan.calendar);
         desk.book.reset(account.totals.lines.len());
         vectorized! {
             account.reset(plan);
             let mut month = 0;
-            while let Some(rentals) = self.rentals.get(month) {
+            while let Some(rentals) = market.rentals.get(month) {
                 let (entry, start, end) = (Entry { plan, demand, wanted, month }, calendar.start_of(month), calendar.end_of(month));
                 note_expiries(&mut desk.book, account, entry, start);
                 if policy.acts_in(month) {
@@ -129,20 +156,21 @@ impl<'a> Player<'a> {
                 if self.in_runs[strategy] && is_steady(&desk.book, month) {
                     let last = plan.months().min((month + 1).next_multiple_of(12));
                     let until = (month + 1..last).find(|&next| policy.acts_in(next) || !is_steady(&desk.book, next)).unwrap_or(last);
-                    let rentals = |month: usize| &self.rentals[month][spot];
-                    desk.run.play((entry, until), paths, rentals, &desk.book, &mut desk.placer, account);
+                    desk.runs.play((entry, until), paths, (&market.uncovered, &market.rentals), &desk.book, account);
                     month = until;
                     continue;
                 }
                 if is_steady(&desk.book, month) {
-                    place(&mut desk.placer, &desk.book, account, entry, &paths.whole(month), &(end - start).into(), &rentals[spot]);
+                    place(&mut desk.placer, &desk.book, account, entry, &paths.whole(month), &(end - start).into(), rentals);
                 } else {
-                    desk.play_periods(entry, paths, account, &rentals[spot]);
+                    desk.play_periods(entry, paths, account, rentals);
                 }
                 account.close_month(month);
                 month += 1;
             }
-            note_expiries(&mut desk.book, account, Entry { plan, demand, wanted, month: plan.months() }, calendar.end());
+            let entry = Entry { plan, demand, wanted, month: plan.months() };
+            desk.runs.settle(entry, paths, account);
+            note_expiries(&mut desk.book, account, entry, calendar.end());
             account.close_path(desk.book.owed_after(plan), *wanted);
         }
         std::mem::swap(&mut desk.book, &mut self.books[strategy]);
@@ -211,8 +239,8 @@ fn place(
 #[inline(always)]
 fn note_expiries(book: &mut Book, account: &mut Account, entry: Entry, now: f64) {
     if let Some((expired, running)) = book.open(now) {
-        let (sums, counted) = (&mut account.totals.expiries[entry.month], expired.gt(0.0) & *entry.wanted);
-        sums.expired += expired.when(counted);
-        sums.running += running.when(counted);
+        let counted = expired.gt(0.0) & *entry.wanted;
+        let sums = Expiry { expired: expired.when(counted).into(), running: running.when(counted).into() };
+        account.expiries.push((entry.month, sums));
     }
 }

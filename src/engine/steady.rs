@@ -1,15 +1,16 @@
 //! A run of months in which a scenario's only stream meets the same plain pools of GPUs.
 //!
 //! Most of what `account` books for a period is linear in its hours. Here each month adds up only what
-//! varies, and the rest is booked once for the run. A property test holds the two to the same results.
+//! varies, and the rest is booked once for the run, or for all the runs of a year.
+//! A property test holds the two to the same results.
 
 use std::ops::Range;
 
 use super::account::{Account, Entry};
 use crate::{
     contract::Book,
-    math::{Lanes, vectorized},
-    placement::{Placer, Rentals},
+    math::{Lanes, Sum, vectorized},
+    placement::{Alone, Rental, Rentals},
     plan::{Billing, Plan, Strategy},
     sample::Paths,
 };
@@ -27,11 +28,37 @@ pub(super) fn suits(plan: &Plan, strategy: &Strategy) -> bool {
         })
 }
 
-/// What varies over a run.
+/// What a month's work would come to with nothing committed. Every strategy's overflow is a share of it.
+#[derive(Default, Clone)]
+pub(super) struct Uncovered {
+    /// At the lowest on-demand cost: all of it, the part that finds no GPU, and the part that is rented on demand.
+    value: Lanes,
+    unserved_value: Lanes,
+    on_demand_value: Lanes,
+    on_demand: Lanes,
+    on_demand_hours: Lanes,
+    /// Whether it has spot or a lag too.
+    has_more: bool,
+}
+
+impl Uncovered {
+    #[inline(always)]
+    pub fn set(&mut self, volume: Lanes, rental: &Rental) {
+        self.value = volume * rental.cheapest;
+        self.unserved_value = self.value * rental.unserved;
+        self.on_demand_value = self.value * rental.on_demand.share;
+        self.on_demand = volume * rental.on_demand.cost;
+        self.on_demand_hours = volume * rental.on_demand.gpu_hours;
+        self.has_more = rental.spot.is_some() || rental.lag_cost.is_some();
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Run {
+pub(super) struct Runs {
+    alone: Alone,
+    /// What the runs since the last `settle` have added up, and the month in which the first of them began.
     work: Work,
-    pools: Vec<PoolTime>,
+    since: Option<usize>,
 }
 
 #[derive(Default)]
@@ -39,130 +66,133 @@ struct Work {
     on_demand: Lanes,
     on_demand_value: Lanes,
     on_demand_hours: Lanes,
-    shortfall: Lanes,
     unserved_value: Lanes,
     committed_value: Lanes,
-    /// Present values.
-    rent_cost: Lanes,
-    shortfall_cost: Lanes,
+    billed: Lanes,
+    used: Lanes,
+    /// Present values: of bills and rent, and of `unserved_value`.
+    cost: Lanes,
+    unserved_discounted: Lanes,
 }
 
-/// For one GPU of a pool: its busy hours, and the on-demand price of those and of all its hours.
-#[derive(Default, Clone)]
-struct PoolTime {
-    busy: Lanes,
-    busy_list: Lanes,
-    list: Lanes,
-}
-
-impl Run {
-    /// Plays and books some months of one year, from that of `entry` up to `until`.
-    pub fn play<'a>(
+impl Runs {
+    /// Plays some months of one year, from that of `entry` up to `until`.
+    pub fn play(
         &mut self,
         (entry, until): (Entry, usize),
         paths: &Paths,
-        rentals: impl Fn(usize) -> &'a Rentals,
+        (uncovered, rentals): (&[Uncovered], &[Rentals]),
         book: &Book,
-        placer: &mut Placer,
         account: &mut Account,
     ) {
-        let Entry { plan, wanted, .. } = entry;
+        let (Entry { plan, wanted, .. }, months) = (entry, entry.month..until);
+        if self.since.is_some_and(|since| since / 12 != months.start / 12) {
+            self.settle(entry, paths, account);
+        }
+        self.since.get_or_insert(months.start);
+        self.alone.place(plan, paths, months.clone(), &book.pools);
         vectorized! {
-            self.work = Work::default();
-            self.pools.clear();
-            let mut bill = Lanes::ZERO;
-            for pool in &book.pools {
-                bill += pool.bill;
-                self.pools.push(PoolTime::default());
-            }
+            let bill = self.book_commitments(entry, months.clone(), book, account);
             // The first month's cash includes what its decisions cost.
             let mut settled = std::mem::take(&mut account.cash);
             account.spend += settled;
-            for month in entry.month..until {
-                let (hours, discount) = (plan.calendar.hours_in(month), plan.discount[month]);
-                let (allocation, rental) = (placer.place_alone(plan, &paths.whole(month), &book.pools), &rentals(month).each()[0]);
-                for (time, filled) in self.pools.iter_mut().zip(&allocation.pools) {
-                    let list = filled.list * hours;
-                    time.busy += filled.busy * hours;
-                    time.busy_list += filled.busy * list;
-                    time.list += list;
-                }
-                let (work, placed) = (&mut self.work, &allocation.streams[0]);
-                work.committed_value += placed.committed * hours * rental.cheapest;
-                let overflow = placed.overflow * hours;
-                let unserved = overflow * rental.unserved;
-                work.unserved_value += unserved * rental.cheapest;
-                work.shortfall += unserved * rental.shortfall;
-                work.shortfall_cost += unserved * rental.shortfall * discount;
-                work.on_demand_value += overflow * rental.cheapest * rental.on_demand.share;
-                work.on_demand_hours += overflow * rental.on_demand.gpu_hours;
-                let mut rent = overflow * rental.on_demand.cost;
+            for month in months {
+                let (work, all, served) = (&mut self.work, &uncovered[month], self.alone.served[month]);
+                let (left, discount) = ((1.0 - served).max(0.0), plan.discount[month]);
+                work.committed_value += all.value * served;
+                work.unserved_value += all.unserved_value * left;
+                work.unserved_discounted += all.unserved_value * left * discount;
+                work.on_demand_value += all.on_demand_value * left;
+                work.on_demand_hours += all.on_demand_hours * left;
+                let mut rent = all.on_demand * left;
                 work.on_demand += rent;
-                if let Some(lag_cost) = &rental.lag_cost {
-                    account.totals.flows.lag_cost += overflow.when(*wanted) * *lag_cost;
+                if all.has_more {
+                    let overflow = (paths.months[month].work[0].volume * left).when(*wanted);
+                    rent += book_spot_and_lag(overflow, &rentals[month].each()[0], account);
                 }
-                if let Some(spot) = &rental.spot {
-                    let (overflow, sums) = (overflow.when(*wanted), &mut account.totals.streams[0]);
-                    rent += overflow * spot.cost;
-                    account.spend += overflow * spot.cost;
-                    sums.spot += overflow * spot.cost;
-                    sums.spot_value += overflow * rental.cheapest * spot.share;
-                    account.totals.flows.spot_hours += overflow * spot.gpu_hours;
-                }
-                work.rent_cost += rent * discount;
-                account.note_cash(rent + bill * hours + std::mem::take(&mut settled));
+                work.cost += rent * discount;
+                account.note_cash(rent + bill * plan.calendar.hours_in(month) + std::mem::take(&mut settled));
             }
-            self.book(entry, entry.month..until, book, account);
         }
     }
 
+    /// Returns their bill for an hour.
     #[inline(always)]
-    fn book(
-        &self,
+    fn book_commitments(
+        &mut self,
         Entry { plan, wanted, .. }: Entry,
         months: Range<usize>,
         book: &Book,
         account: &mut Account,
-    ) {
-        let hours: f64 = months.clone().map(|month| plan.calendar.hours_in(month)).sum();
-        let discounted: f64 =
-            months.clone().map(|month| plan.calendar.hours_in(month) * plan.discount[month]).sum();
-        let (totals, work, wanted) = (&mut account.totals, &self.work, *wanted);
+    ) -> Lanes {
+        let (mut hours, mut discounted) = (0.0, 0.0);
+        for month in months {
+            hours += plan.calendar.hours_in(month);
+            discounted += plan.calendar.hours_in(month) * plan.discount[month];
+        }
+        let (totals, times) = (&mut account.totals, &self.alone.times);
         for holding in &book.holdings {
-            let (line, time) = (&mut totals.lines[holding.line], &self.pools[holding.pool]);
-            let (bill, size) = (holding.bill.when(wanted), holding.size.when(wanted));
-            line.billed += bill * hours;
+            let (line, time) = (&mut totals.lines[holding.line], &times[holding.pool]);
+            let (bill, size) = (holding.bill.when(*wanted), holding.size.when(*wanted));
+            line.billed += Sum::from(bill) * hours;
             line.used += bill * time.busy;
-            line.cost += bill * discounted;
-            line.gpu_hours += size * hours;
+            line.cost += Sum::from(bill) * discounted;
+            line.gpu_hours += Sum::from(size) * hours;
             line.list += size * time.list;
         }
-        let (mut bill, mut used) = (Lanes::ZERO, Lanes::ZERO);
-        for (pool, time) in book.pools.iter().zip(&self.pools) {
-            let capacity = pool.capacity.when(wanted);
-            (bill, used) = (bill + pool.bill, used + pool.bill * time.busy);
+        let mut bill = Lanes::ZERO;
+        for (pool, time) in book.pools.iter().zip(times) {
+            let capacity = pool.capacity.when(*wanted);
+            bill += pool.bill;
+            self.work.used += pool.bill * time.busy;
             account.busy_list += capacity * time.busy_list;
-            totals.flows.list_at_signing += pool.list_at_signing.when(wanted) * hours;
+            totals.flows.list_at_signing += Sum::from(pool.list_at_signing.when(*wanted)) * hours;
             totals.flows.idle_list += capacity * (time.list - time.busy_list);
             totals.flows.busy_hours += capacity * time.busy;
             totals.flows.idle_hours += capacity * (hours - time.busy);
         }
-        let (billed, cost, sums) =
-            (bill * hours, bill * discounted + work.rent_cost + work.shortfall_cost, &mut totals.streams[0]);
-        sums.committed += used.when(wanted);
-        sums.overhead += (billed - used).when(wanted);
-        sums.on_demand += work.on_demand.when(wanted);
-        sums.shortfall += work.shortfall.when(wanted);
-        sums.committed_value += work.committed_value.when(wanted);
-        sums.on_demand_value += work.on_demand_value.when(wanted);
-        sums.unserved_value += work.unserved_value.when(wanted);
-        totals.flows.on_demand_hours += work.on_demand_hours.when(wanted);
-        account.committed_value += work.committed_value;
-        account.unserved_value += work.unserved_value;
-        account.shortfall_cost += work.shortfall_cost;
-        account.spend += billed + work.on_demand;
-        account.years[months.start / 12].billed += billed;
-        account.years[months.start / 12].used += used;
-        account.charge(plan, months.start, 0, cost.when(wanted));
+        self.work.billed += bill * hours;
+        self.work.cost += bill * discounted;
+        bill
     }
+
+    /// Books what the runs so far have added up.
+    pub fn settle(&mut self, Entry { plan, wanted, .. }: Entry, paths: &Paths, account: &mut Account) {
+        let Some(month) = self.since.take() else { return };
+        vectorized! {
+            let (work, sums, wanted) = (&self.work, &mut account.totals.streams[0], *wanted);
+            let penalty = paths.drawn[plan.workloads[0].shortfall];
+            sums.committed += work.used.when(wanted);
+            sums.overhead += (work.billed - work.used).when(wanted);
+            sums.on_demand += work.on_demand.when(wanted);
+            sums.shortfall += (work.unserved_value * penalty).when(wanted);
+            sums.committed_value += work.committed_value.when(wanted);
+            sums.on_demand_value += work.on_demand_value.when(wanted);
+            sums.unserved_value += work.unserved_value.when(wanted);
+            account.totals.flows.on_demand_hours += work.on_demand_hours.when(wanted);
+            account.committed_value += work.committed_value;
+            account.unserved_value += work.unserved_value;
+            account.shortfall_cost += work.unserved_discounted * penalty;
+            account.spend += work.billed + work.on_demand;
+            account.years[month / 12].billed += work.billed;
+            account.years[month / 12].used += work.used;
+            account.charge(plan, month, 0, (work.cost + work.unserved_discounted * penalty).when(wanted));
+            self.work = Work::default();
+        }
+    }
+}
+
+/// Returns what spot costs.
+#[inline(always)]
+fn book_spot_and_lag(overflow: Lanes, rental: &Rental, account: &mut Account) -> Lanes {
+    let (flows, sums) = (&mut account.totals.flows, &mut account.totals.streams[0]);
+    if let Some(lag_cost) = &rental.lag_cost {
+        flows.lag_cost += overflow * *lag_cost;
+    }
+    let Some(spot) = &rental.spot else { return Lanes::ZERO };
+    account.spend += overflow * spot.cost;
+    sums.spot += overflow * spot.cost;
+    sums.spot_value += overflow * rental.cheapest * spot.share;
+    flows.spot_hours += overflow * spot.gpu_hours;
+    overflow * spot.cost
 }

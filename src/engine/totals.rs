@@ -11,11 +11,11 @@ macro_rules! sums {
 
         impl<T: Copy> $name<T> {
             #[inline(always)]
-            fn absorb(&mut self, other: &Self) where T: std::ops::AddAssign {
+            pub(super) fn absorb(&mut self, other: &Self) where T: std::ops::AddAssign {
                 $(self.$field += other.$field;)*
             }
 
-            fn map<U>(&self, f: impl Fn(T) -> U) -> $name<U> {
+            pub(super) fn map<U>(&self, f: impl Fn(T) -> U) -> $name<U> {
                 $name { $($field: f(self.$field),)* }
             }
         }
@@ -90,14 +90,12 @@ pub(crate) struct Totals<T> {
     pub flows: Flows<T>,
     pub streams: Vec<StreamTotals<T>>,
     pub lines: Vec<LineTotals<T>>,
-    /// By month, with one more for the end of the horizon.
-    pub expiries: Vec<Expiry<T>>,
 }
 
 impl Totals<Sum> {
-    pub(super) fn zero(streams: usize, lines: usize, months: usize) -> Self {
+    pub(super) fn zero(streams: usize, lines: usize) -> Self {
         let (streams, lines) = (vec![Default::default(); streams], vec![Default::default(); lines]);
-        Self { flows: Flows::default(), streams, lines, expiries: vec![Expiry::default(); months + 1] }
+        Self { flows: Flows::default(), streams, lines }
     }
 
     #[inline(always)]
@@ -105,7 +103,6 @@ impl Totals<Sum> {
         self.flows = Flows::default();
         self.streams.fill(Default::default());
         self.lines.fill(Default::default());
-        self.expiries.fill(Default::default());
     }
 
     #[inline(always)]
@@ -113,7 +110,6 @@ impl Totals<Sum> {
         self.flows.absorb(&other.flows);
         self.streams.iter_mut().zip(&other.streams).for_each(|(sum, more)| sum.absorb(more));
         self.lines.iter_mut().zip(&other.lines).for_each(|(sum, more)| sum.absorb(more));
-        self.expiries.iter_mut().zip(&other.expiries).for_each(|(sum, more)| sum.absorb(more));
     }
 
     pub fn means(&self, paths: usize) -> Totals<f64> {
@@ -122,7 +118,6 @@ impl Totals<Sum> {
             flows: self.flows.map(mean),
             streams: self.streams.iter().map(|stream| stream.map(mean)).collect(),
             lines: self.lines.iter().map(|line| line.map(mean)).collect(),
-            expiries: self.expiries.iter().map(|expiry| expiry.map(mean)).collect(),
         }
     }
 }

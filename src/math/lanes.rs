@@ -41,6 +41,14 @@ macro_rules! vectorized {
 }
 pub(crate) use vectorized;
 
+/// Keeps a short loop over `Lanes` as it is written. With AVX-512 the compiler would otherwise run it across
+/// the items, with gathers that are several times as slow.
+#[inline(always)]
+pub(crate) fn one_by_one<T>(item: T) -> T {
+    std::hint::black_box(());
+    item
+}
+
 /// An array of one expression for each lane. Unlike `array::from_fn`, it is always inlined.
 macro_rules! each {
     ($zero:expr, $lane:ident => $value:expr) => {{

@@ -6,7 +6,7 @@ mod sum;
 
 use std::f64::consts::SQRT_2;
 
-pub(crate) use lanes::{LANES, Lanes, Mask, set_bits, vectorized, widest};
+pub(crate) use lanes::{LANES, Lanes, Mask, one_by_one, set_bits, vectorized, widest};
 pub(crate) use simplex::Tableau;
 pub(crate) use sum::Sum;
 

@@ -1,6 +1,6 @@
 //! Sums across lanes, in a fixed order.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Mul};
 
 use super::Lanes;
 
@@ -24,6 +24,14 @@ impl From<Lanes> for Sum {
             sum = [sum[0] + more[0], sum[1] + more[1], sum[2] + more[2], sum[3] + more[3]];
         }
         Self(sum)
+    }
+}
+
+impl Mul<f64> for Sum {
+    type Output = Self;
+    #[inline(always)]
+    fn mul(self, by: f64) -> Self {
+        Self([self.0[0] * by, self.0[1] * by, self.0[2] * by, self.0[3] * by])
     }
 }
 

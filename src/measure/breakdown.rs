@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    engine::{LineTotals, StreamTotals, Totals},
+    engine::{LineTotals, StrategyOutcomes, StreamTotals, Totals},
     plan::{Origin, Plan, Strategy},
     serving::Phase,
 };
@@ -243,11 +243,16 @@ pub(crate) struct Cliff {
 }
 
 impl Cliff {
-    pub(super) fn of(plan: &Plan, totals: &Means) -> Option<Self> {
-        let months = totals.expiries.iter().enumerate().filter(|(_, expiry)| expiry.expired > 0.0);
+    pub(super) fn of(plan: &Plan, outcomes: &StrategyOutcomes, paths: usize) -> Option<Self> {
+        let months = outcomes.expiries().enumerate().filter(|(_, expiry)| expiry.expired > 0.0);
         let (month, largest) = months
             .reduce(|best, next| if next.1.expired > best.1.expired * (1.0 + 1e-9) { next } else { best })?;
         let share = ratio(largest.expired, largest.running).unwrap_or(1.0);
-        Some(Self { month, date: plan.calendar.label(month), per_hour: largest.expired, share })
+        Some(Self {
+            month,
+            date: plan.calendar.label(month),
+            per_hour: largest.expired / paths as f64,
+            share,
+        })
     }
 }

@@ -148,7 +148,7 @@ fn strategy(plan: &Plan, all: &Outcomes, index: usize) -> StrategyResult {
         chance_of_loss_se,
         spread_ratio: None,
         lock_in_months: totals.flows.lock_in,
-        renewal_cliff: Cliff::of(plan, &totals),
+        renewal_cliff: Cliff::of(plan, outcomes, all.paths),
         owed_after_horizon: totals.flows.owed_after,
         layers: Layers::of(&totals),
         gpu_hours: GpuHours::of(&totals),

@@ -4,8 +4,10 @@
 //! solver that is exact for it. `sorted` takes one workload, with one queue beside it, on all paths of a
 //! block at once. `general` takes anything, one path at a time, and is the reference for `sorted`.
 
+mod alone;
 mod general;
 mod hourly;
+mod merit;
 mod problem;
 mod queues;
 mod rental;
@@ -13,6 +15,7 @@ mod sorted;
 
 use ndarray::Array2;
 
+pub(crate) use alone::Alone;
 pub(crate) use rental::{Rental, Rentals};
 
 use crate::{
@@ -127,7 +130,7 @@ impl Placer {
 
     /// Works out what each stream's overflow costs.
     pub fn quote(&mut self, plan: &Plan, period: &Period, spot: bool, rentals: &mut Rentals) {
-        rentals.quote(plan, period, spot, &Band::WHOLE, &mut self.sources);
+        rentals.quote(plan, period, spot, None, &mut self.sources);
     }
 
     /// Places a period's work, and hands the result to `take` with the share of hours that it holds for.
@@ -151,22 +154,13 @@ impl Placer {
         let (mut band, mut within) =
             (Band::after(Lanes::ZERO, period, pools), std::mem::take(&mut self.band_rentals));
         while band.low.lt(1.0).any() {
-            within.quote(plan, period, rentals.uses_spot(), &band, &mut self.sources);
+            within.quote(plan, period, rentals.uses_spot(), Some(&band), &mut self.sources);
             // Placement goes by the mean price over all hours: it must not learn which of them are scarce.
             self.solve(plan, period, pools, rentals.each(), &band);
             take(Some(band.high - band.low), &self.allocation, within.each());
             band = Band::after(band.high, period, pools);
         }
         self.band_rentals = within;
-    }
-
-    /// Places a scenario's only stream on pools of GPUs. Without a cap or resale it takes every committed
-    /// hour that it can, whatever renting costs. `used` is not filled in.
-    #[inline(always)]
-    pub fn place_alone(&mut self, plan: &Plan, period: &Period, pools: &[Pool]) -> &Allocation {
-        self.problem.make_room(1, pools.len(), &mut self.allocation);
-        self.sorted.solve_alone(plan, period, pools, &mut self.allocation);
-        &self.allocation
     }
 
     fn solve(&mut self, plan: &Plan, period: &Period, pools: &[Pool], rentals: &[Rental], band: &Band) {

@@ -2,12 +2,12 @@
 
 use ndarray::Array2;
 
-use super::{Allocation, Filled, Rental, Spent};
+use super::{Allocation, Filled, Rental, Spent, merit::Merit};
 use crate::{
     contract::{Pool, Supply},
     math::{Lanes, Mask, vectorized},
     plan::{Plan, Streams, WhenFull},
-    sample::Period,
+    sample::{Period, Work},
 };
 
 /// Using a committed hour is charged this share of its on-demand price, so that among equally cheap
@@ -85,7 +85,7 @@ impl Problem {
                     Supply::Gpu(gpu) if period.work[stream].replica.is_empty() => {
                         period.work[stream].speed[*gpu]
                     }
-                    Supply::Gpu(gpu) => held_speed(plan, period, pools, stream, *gpu),
+                    Supply::Gpu(gpu) => held_speed(plan, &period.work[stream], pools, stream, *gpu),
                     Supply::Spend(gpus) => {
                         spend_speed(plan, period, stream, gpus, band, &mut self.spent[[stream, index]])
                     }
@@ -135,40 +135,31 @@ pub(super) fn worth(plan: &Plan, stream: usize, cost: Lanes, cheapest: Lanes) ->
 
 /// The mean work an hour by which a stream passes a `cap`.
 fn beyond(plan: &Plan, period: &Period, stream: usize, cap: &Lanes) -> Lanes {
-    vectorized! { period.load[stream] * (1.0 - served_share(plan, period, stream, cap.per(period.load[stream]))).max(0.0) }
+    let mut capped = [Merit::reaching(cap.per(period.load[stream]))];
+    serve(plan, period, stream, &mut capped);
+    period.load[stream] * (1.0 - capped[0].reached).max(0.0)
 }
 
-/// The mean load of a stream that a capacity serves, both in multiples of its mean load.
-#[inline(always)]
-pub(super) fn served_share(plan: &Plan, period: &Period, stream: usize, capacity: Lanes) -> Lanes {
+/// Replaces the capacity that each pool has `reached` by the mean load of a stream that it serves, both in
+/// multiples of its mean load.
+pub(super) fn serve(plan: &Plan, period: &Period, stream: usize, pools: &mut [Merit]) {
     let workload = plan.streams[stream].workload;
-    let capacity = capacity.min(f64::MAX);
-    match period.week.loads[workload].variants.as_slice() {
-        [only] => only.curve.served(capacity),
-        _ => served_by_variant(period, workload, &capacity),
+    let variants = period.week.loads[workload].variants.as_slice();
+    if let [only] = variants {
+        return vectorized! { only.curve.serve(pools.iter_mut().map(|pool| &mut pool.reached)) };
     }
-}
-
-/// With a range of burstiness, each path has the curve of its own level.
-fn served_by_variant(period: &Period, workload: usize, capacity: &Lanes) -> Lanes {
-    let (levels, mut served) = (&period.drawn.variants[workload], Lanes::ZERO);
-    for (level, variant) in period.week.loads[workload]
-        .variants
-        .iter()
-        .enumerate()
-        .filter(|(level, _)| levels.contains(&(*level as u8)))
-    {
-        served +=
-            variant.curve.served(*capacity).when(Mask::from_fn(|lane| usize::from(levels[lane]) == level));
+    // With a range of burstiness, each path has the curve of its own level.
+    for pool in pools {
+        for (capacity, &level) in pool.reached.0.iter_mut().zip(&period.drawn.variants[workload]) {
+            *capacity = variants[usize::from(level)].curve.served(*capacity);
+        }
     }
-    served
 }
 
 /// A stream's speed on committed GPUs. With too few of a type for the best replica it runs a smaller and
 /// slower one, and with too few for any it cannot run.
 #[inline(always)]
-pub(super) fn held_speed(plan: &Plan, period: &Period, pools: &[Pool], stream: usize, gpu: usize) -> Lanes {
-    let work = &period.work[stream];
+pub(super) fn held_speed(plan: &Plan, work: &Work, pools: &[Pool], stream: usize, gpu: usize) -> Lanes {
     let mut held = Lanes::ZERO;
     for pool in pools.iter().filter(|pool| pool.supply == Supply::Gpu(gpu) && pool.streams.has(stream)) {
         held += pool.capacity;

@@ -67,13 +67,13 @@ impl Rentals {
         self.uses_spot
     }
 
-    /// `sources` is room to work in.
+    /// For a `band` of hours, or for all. `sources` is room to work in.
     pub(super) fn quote(
         &mut self,
         plan: &Plan,
         period: &Period,
         spot: bool,
-        band: &Band,
+        band: Option<&Band>,
         sources: &mut Vec<Source>,
     ) {
         self.each.resize_with(plan.streams.len(), Rental::default);
@@ -84,6 +84,7 @@ impl Rentals {
                 if quote_plainly(period, stream, workload, spot, band, rental) {
                     continue;
                 }
+                let band = band.unwrap_or(&Band::WHOLE);
                 list_sources(plan, period, stream, spot, band, sources);
                 let (cheapest, gpu_hours) = best_on_demand(sources, false);
                 rental.cheapest = cheapest;
@@ -109,7 +110,7 @@ fn quote_plainly(
     stream: usize,
     workload: &Workload,
     spot: bool,
-    band: &Band,
+    band: Option<&Band>,
     rental: &mut Rental,
 ) -> bool {
     let work = &period.work[stream];
@@ -132,7 +133,8 @@ fn quote_plainly(
     if (supply.lt(most) | cheapest.equals(f64::INFINITY)).any() {
         return false;
     }
-    let share = (supply.min(band.high) - band.low).max(0.0).per(band.high - band.low);
+    let share =
+        band.map_or(supply, |band| (supply.min(band.high) - band.low).max(0.0).per(band.high - band.low));
     let (shortfall, unserved, cost) =
         (cheapest * period.drawn[workload.shortfall], 1.0 - share, cheapest * share);
     (rental.cheapest, rental.shortfall, rental.unserved, rental.price) =

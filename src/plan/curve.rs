@@ -1,52 +1,50 @@
 //! How much of one workload a given capacity serves: the integral of its load-duration curve.
 
-use wide::f64x2;
+use std::hint::black_box;
 
-use crate::math::{LANES, Lanes, normal_cdf};
+use crate::math::{LANES, Lanes, normal_cdf, one_by_one};
 
-/// A bursty curve is drawn as chords between this many points. At usual burstiness they are 0.1% apart, which
-/// is how finely a search can place its best size.
-const SMOOTH_KNOTS: usize = 4096;
+/// A bursty curve is drawn as chords between at least half this many points. At usual burstiness they are about
+/// 0.1% apart, which is how finely a search can place its best size.
+const SMOOTH_KNOTS: u64 = 8000;
 /// Noise beyond this many deviations carries under a billionth of the load.
 const NOISE_REACH: f64 = 6.0;
-/// Dropping these bits of a float leaves its exponent and 10 bits more: 1,024 cells for each doubling.
-const CELL_SHIFT: u32 = 42;
 const CELLS: usize = 1 << 14;
 
 /// The concave, piecewise linear function E[min(load, capacity)] of a load with mean 1.
 #[derive(Debug, Clone)]
 pub(crate) struct Curve {
-    /// The last one is flat and has no end.
-    segments: Vec<Segment>,
-    /// For each cell of a logarithmic grid, its place in `pieces` and `firsts`. That saves a search.
+    /// Where each line but the last gives way to the next. The last one is flat.
+    corners: Vec<f64>,
+    /// Intercept and slope. Before the first line comes one of NaN, which stands for a cell with a corner in it.
+    lines: Vec<[f64; 2]>,
+    grid: Grid,
+    /// The line in each cell of the grid, in place of a search.
     cells: Box<[u16; CELLS]>,
-    pieces: Vec<Piece>,
-    /// The first segment of each piece.
-    firsts: Vec<usize>,
-    /// Where the first and the last cell begin. They also stand for everything beyond them.
-    grid: (f64, f64),
 }
 
+/// A nearly logarithmic grid: a float's cell is its exponent and its first few bits.
 #[derive(Debug, Clone, Copy)]
-struct Segment {
-    until: f64,
-    intercept: f64,
-    slope: f64,
+struct Grid {
+    dropped_bits: u32,
+    first: u64,
+    last: u64,
 }
 
-/// The curve within a cell, as the lower of two lines. They are NaN where it has more than one corner there.
-#[derive(Debug, Clone, Copy)]
-struct Piece {
-    intercepts: f64x2,
-    slopes: f64x2,
-}
-
-impl Piece {
-    fn of(segments: &[Segment]) -> Self {
-        let ([a @ b] | [a, b]) = segments else {
-            return Self { intercepts: f64x2::splat(f64::NAN), slopes: f64x2::ZERO };
+impl Grid {
+    /// The finest grid of fewer than `most` cells that has one to spare below `low` and one above `high`.
+    fn spanning(low: f64, high: f64, most: u64) -> Self {
+        let with = |dropped_bits: u32| Self {
+            dropped_bits,
+            first: (low.to_bits() >> dropped_bits).saturating_sub(1),
+            last: (high.to_bits() >> dropped_bits) + 1,
         };
-        Self { intercepts: [a.intercept, b.intercept].into(), slopes: [a.slope, b.slope].into() }
+        (0..52).map(with).find(|grid| grid.last - grid.first < most).unwrap_or(with(52))
+    }
+
+    #[inline(always)]
+    fn start_of(self, cell: u64) -> f64 {
+        f64::from_bits(cell << self.dropped_bits)
     }
 }
 
@@ -58,73 +56,79 @@ impl Curve {
         let share = 1.0 / hours.len() as f64;
         let levels = loads.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as f64 * share));
         let levels: Vec<_> = levels.collect();
-        let mut segments =
+        let (corners, mut lines): (Vec<f64>, Vec<[f64; 2]>) =
             if burstiness > 0.0 && !levels.is_empty() { smooth(&levels, burstiness) } else { exact(&levels) };
-        segments.push(Segment {
-            until: f64::INFINITY,
-            intercept: loads.iter().sum::<f64>() * share,
-            slope: 0.0,
-        });
+        lines.insert(0, [f64::NAN; 2]);
+        lines.push([loads.iter().sum::<f64>() * share, 0.0]);
 
-        let cell_of = |segment: &Segment| segment.until.to_bits() >> CELL_SHIFT;
-        let last = segments.iter().rev().nth(1).map_or(0, cell_of) + 1;
-        let first = (cell_of(&segments[0]) - 1).clamp(last.saturating_sub(CELLS as u64 - 1), last);
-        let start_of = |cell: u64| f64::from_bits(cell << CELL_SHIFT);
-        let (mut cells, mut pieces, mut firsts, mut span) = (Box::new([0; CELLS]), Vec::new(), Vec::new(), (0, 0));
-        for cell in first..=last {
-            let corners = segments[span.1..].partition_point(|segment| segment.until < start_of(cell + 1));
-            if cell == first || span != (span.1, span.1 + corners) {
-                span = (span.1, span.1 + corners);
-                pieces.push(Piece::of(&segments[span.0..=span.1]));
-                firsts.push(span.0);
+        let (low, high) = corners.first().zip(corners.last()).unwrap_or((&1.0, &1.0));
+        let (grid, mut cells, mut line) =
+            (Grid::spanning(*low, *high, CELLS as u64), Box::new([0; CELLS]), 0);
+        for cell in grid.first..=grid.last {
+            while corners.get(line).is_some_and(|&corner| corner <= grid.start_of(cell)) {
+                line += 1;
             }
-            cells[cell as usize % CELLS] = (pieces.len() - 1) as u16;
+            let has_corner = corners.get(line).is_some_and(|&corner| corner < grid.start_of(cell + 1));
+            cells[cell as usize % CELLS] = u16::try_from(line + 1).ok().filter(|_| !has_corner).unwrap_or(0);
         }
-        Self { segments, cells, pieces, firsts, grid: (start_of(first), start_of(last)) }
+        Self { corners, lines, grid, cells }
     }
 
-    /// The mean load served by a finite `capacity` of zero or more, both in multiples of the mean load.
+    /// Replaces capacities of zero or more by the mean load that each serves, both in multiples of the
+    /// mean load.
     #[inline(always)]
-    pub fn served(&self, capacity: Lanes) -> Lanes {
-        if let [only, _] = self.segments.as_slice() {
-            return capacity.min(only.until) * only.slope;
+    pub fn serve<'a>(&self, capacities: impl Iterator<Item = &'a mut Lanes>) {
+        let (grid, table, lines) = (self.grid, &*self.cells, self.lines.as_slice());
+        // The first and the last cell also stand for everything beyond them.
+        let (lowest, highest) = (grid.start_of(grid.first), grid.start_of(grid.last));
+        for values in capacities {
+            let capacity = one_by_one(&*values).min(f64::MAX);
+            if let &[only] = self.corners.as_slice() {
+                *values = capacity.min(only) * lines[1][1];
+                continue;
+            }
+            let mut cells = [0; LANES];
+            for (cell, capacity) in cells.iter_mut().zip(capacity.max(lowest).min(highest).0) {
+                *cell = capacity.to_bits() >> grid.dropped_bits;
+            }
+            // From memory, a lane costs one load. Out of a vector register it costs several steps.
+            let (cells, capacity) = black_box((&cells, &capacity));
+            let mut all = 0.0;
+            for lane in 0..LANES {
+                let [intercept, slope] = lines[usize::from(table[cells[lane] as usize % CELLS])];
+                values[lane] = intercept + slope * capacity[lane];
+                all += values[lane];
+            }
+            if all.is_nan() {
+                // The grid is fine enough that few cells hold a corner.
+                std::hint::cold_path();
+                for lane in (!values.equals(*values)).lanes() {
+                    values[lane] = self.served(capacity[lane]);
+                }
+            }
         }
-        let (on_grid, pieces, cells) = (capacity.max(self.grid.0).min(self.grid.1), &self.pieces[..], &*self.cells);
-        let place = |lane: usize| usize::from(cells[(on_grid[lane].to_bits() >> CELL_SHIFT) as usize % CELLS]);
-        let lines = |lane: usize| (pieces[place(lane)].slopes * capacity[lane] + pieces[place(lane)].intercepts).to_array();
-        let mut served = Lanes::ZERO;
-        for lane in (0..LANES).step_by(2) {
-            let (a, b) = (lines(lane), lines(lane + 1));
-            [served[lane], served[lane + 1]] = f64x2::from([a[0], b[0]]).fast_min([a[1], b[1]].into()).to_array();
-        }
-        if (!served.equals(served)).any() {
-            return Lanes::from_fn(|lane| self.search(self.firsts[place(lane)], capacity[lane]));
-        }
-        served
     }
 
-    #[cold]
-    fn search(&self, mut index: usize, capacity: f64) -> f64 {
-        while self.segments[index].until < capacity {
-            index += 1;
-        }
-        self.segments[index].intercept + self.segments[index].slope * capacity
+    /// The same for one capacity, by a search.
+    pub fn served(&self, capacity: f64) -> f64 {
+        let [intercept, slope] = self.lines[1 + self.corners.partition_point(|&corner| corner < capacity)];
+        intercept + slope * capacity.min(f64::MAX)
     }
 }
 
-/// `levels` are ascending loads, each with its share of hours.
-fn exact(levels: &[(f64, f64)]) -> Vec<Segment> {
+/// Each corner, and the line that ends in it. `levels` are ascending loads, each with its share of hours.
+fn exact(levels: &[(f64, f64)]) -> (Vec<f64>, Vec<[f64; 2]>) {
     let (mut intercept, mut slope) = (0.0, levels.iter().map(|(_, share)| share).sum());
     let segment = |&(load, share): &(f64, f64)| {
-        let segment = Segment { until: load, intercept, slope };
+        let line = [intercept, slope];
         (intercept, slope) = (intercept + load * share, slope - share);
-        segment
+        (load, line)
     };
-    levels.iter().map(segment).collect()
+    levels.iter().map(segment).unzip()
 }
 
 /// Each hour's served load is its mean less a call struck at the capacity, by Black's formula.
-fn smooth(levels: &[(f64, f64)], deviation: f64) -> Vec<Segment> {
+fn smooth(levels: &[(f64, f64)], deviation: f64) -> (Vec<f64>, Vec<[f64; 2]>) {
     let served = |capacity: f64| -> f64 {
         let of_hour = |&(load, share): &(f64, f64)| {
             let d1 = libm::log(load / capacity) / deviation + deviation / 2.0;
@@ -132,17 +136,18 @@ fn smooth(levels: &[(f64, f64)], deviation: f64) -> Vec<Segment> {
         };
         levels.iter().map(of_hour).sum()
     };
-    let reach = deviation * (NOISE_REACH + deviation / 2.0);
+    let reach = libm::exp((deviation * (NOISE_REACH + deviation / 2.0)).min(600.0));
     let (lowest, highest) = (levels[0].0, levels[levels.len() - 1].0);
-    let (low, high) = (libm::log(lowest.max(highest * 1e-4)) - reach, libm::log(highest) + reach);
+    // Knots on a grid fall between the cells of any finer one, so no cell has a corner in it.
+    let grid = Grid::spanning(lowest.max(highest * 1e-4) / reach, highest * reach, SMOOTH_KNOTS);
     let mut last = (0.0, 0.0);
-    let segment = |knot: usize| {
-        let until = libm::exp(low + (high - low) * knot as f64 / (SMOOTH_KNOTS - 1) as f64);
+    let chord = |cell: u64| {
+        let until = grid.start_of(cell);
         let (from, before) = std::mem::replace(&mut last, (until, served(until)));
-        let slope = if until > from { (last.1 - before) / (until - from) } else { 0.0 };
-        Segment { until, intercept: before - slope * from, slope }
+        let slope = (last.1 - before) / (until - from);
+        (until, [before - slope * from, slope])
     };
-    (0..SMOOTH_KNOTS).map(segment).collect()
+    (grid.first..=grid.last).map(chord).unzip()
 }
 
 #[cfg(test)]
@@ -159,7 +164,8 @@ mod tests {
             hours in prop::collection::vec(prop_oneof![Just(0.0), Just(1.0), 1e-9..1e-6, 0.0..3.0], 1..200),
             capacity in prop::array::uniform16(prop_oneof![Just(0.0), Just(1.0), 0.0..1e-6, 0.0..4.0, Just(1e30)]),
         ) {
-            let served = Curve::new(&hours, 0.0).served(Lanes(capacity));
+            let mut served = Lanes(capacity);
+            Curve::new(&hours, 0.0).serve([&mut served].into_iter());
             for lane in 0..LANES {
                 let plain = hours.iter().map(|load| load.min(capacity[lane])).sum::<f64>() / hours.len() as f64;
                 prop_assert!((served[lane] - plain).abs() < 1e-13);
@@ -170,6 +176,8 @@ mod tests {
     #[test]
     fn noise_at_the_mean_serves_twice_the_lower_tail() {
         // For a lognormal with mean 1, E[min(X, 1)] = 2Φ(−σ/2), and Φ(−0.2) = 0.420740.
-        assert!((Curve::new(&[1.0], 0.4).served(Lanes::ONE)[0] - 2.0 * 0.420_740).abs() < 2e-5);
+        let mut served = Lanes::ONE;
+        Curve::new(&[1.0], 0.4).serve([&mut served].into_iter());
+        assert!((served[0] - 2.0 * 0.420_740).abs() < 2e-5);
     }
 }

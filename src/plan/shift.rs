@@ -71,6 +71,15 @@ impl Shift {
         self.effects.iter().any(Effect::changes_shape)
     }
 
+    pub fn acts_on_work(&self) -> bool {
+        self.effects.iter().any(|effect| effect.changes_shape() || effect.demand.is_some())
+    }
+
+    #[inline]
+    pub fn acts_on_market(&self) -> bool {
+        self.price.is_some() || self.supply.is_some() || !self.releases.is_empty() || !self.fails.is_empty()
+    }
+
     /// Whether it happens wherever what it requires does.
     pub fn is_certain(&self, inputs: &Inputs) -> bool {
         inputs[self.chance].law == Law::Fixed(1.0)

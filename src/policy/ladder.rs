@@ -19,6 +19,8 @@ pub(super) struct Review {
     gpus: Vec<Lanes>,
     /// For each stream, where some contract that cannot do all the work can do its.
     reached: Vec<Mask>,
+    /// Contracts that convert alike: the first of them, and their size.
+    kinds: Vec<(usize, Lanes)>,
     hours: Vec<f64>,
 }
 
@@ -38,13 +40,13 @@ impl Review {
                 return;
             }
             let need = self.level_busy(plan, seen, ladder.busy.map_or(ratio, Lanes::from)) * seen.drawn[ladder.target];
-            let gap = need - self.held(book.contracts(), seen, now, need);
+            let gap = need - self.held(book, seen, now, need);
             let step = if past.month == 0 { ladder.first_step } else { ladder.step };
             for (position, &index) in ladder.offers.iter().enumerate() {
                 let (offer, chosen) = (&plan.offers[index], choice.equals(position as f64));
                 if chosen.any() {
                     let node = offer.node as f64;
-                    let nodes = (gap / node + WHOLE).floor().min((need * step / node - WHOLE).ceil());
+                    let nodes = (gap * (1.0 / node) + WHOLE).floor().min((need * (step / node) - WHOLE).ceil());
                     let gpus = nodes.min((offer.max_gpus / offer.node) as f64) * node;
                     let size = gpus.when(chosen & gpus.ge(offer.min_gpus as f64) & gpus.gt(0.0));
                     let term = (now, offer.term.after_month(past.month, &plan.calendar));
@@ -58,7 +60,7 @@ impl Review {
     /// The position is negative where on-demand is as cheap. It leaves the chosen offer's loads in `gpus`.
     #[inline(always)]
     fn choose(&mut self, plan: &Plan, ladder: &Ladder, past: &Past) -> (Lanes, Lanes) {
-        let (seen, streams) = (&past.seen, plan.streams.len());
+        let seen = &past.seen;
         self.appraise(plan, ladder, seen);
         let (mut choice, mut lowest) = (Lanes::from(-1.0), Lanes::ONE);
         for (position, &offer) in ladder.offers.iter().enumerate() {
@@ -67,10 +69,12 @@ impl Review {
             let is_open = seen.prices[gpu].exists & !past.has_failed(offer);
             let better = is_open & ratio.lt(lowest * (1.0 - 1e-12));
             (choice, lowest) = (better.pick(position as f64, choice), better.pick(ratio, lowest));
-            for stream in (0..streams).filter(|&stream| ladder.streams.has(stream)) {
-                self.gpus[stream] =
-                    better.pick(seen.load[stream].per(seen.work[stream].speed[gpu]), self.gpus[stream]);
+            for (speed, work) in self.gpus.iter_mut().zip(seen.work) {
+                *speed = better.pick(work.speed[gpu], *speed) + 0.0;
             }
+        }
+        for (stream, gpus) in self.gpus.iter_mut().enumerate() {
+            *gpus = if ladder.streams.has(stream) { seen.load[stream].per(*gpus) } else { Lanes::ZERO };
         }
         (choice, lowest)
     }
@@ -115,7 +119,9 @@ impl Review {
         if varying.all(|workload| Some(workload) == first) {
             let mut level = Lanes::ZERO;
             for stream in present() {
-                level += self.gpus[stream] * rank.map(|rank| load_of(stream).descending[rank as usize]);
+                let at = |rank: f64| load_of(stream).descending[rank as usize];
+                level += self.gpus[stream]
+                    * if (!rank.equals(rank[0])).any() { rank.map(at) } else { at(rank[0]).into() };
             }
             return level;
         }
@@ -139,22 +145,23 @@ impl Review {
     /// A contract converts at the throughput of the work that both can do. Those that can do only a part of
     /// the work together count for no more than that part of the need.
     #[inline(always)]
-    fn held(&mut self, contracts: &[Contract], seen: &Period, now: f64, need: Lanes) -> Lanes {
+    fn held(&mut self, book: &Book, seen: &Period, now: f64, need: Lanes) -> Lanes {
         let all: Lanes = self.gpus.iter().copied().sum();
         let (mut held, mut partial) = (Lanes::ZERO, Lanes::ZERO);
         self.reached.clear();
-        self.reached.resize(self.gpus.len(), Mask::NONE);
-        for (index, contract) in contracts.iter().enumerate().filter(|(_, contract)| contract.due <= now) {
-            let is_like = |other: &&Contract| {
-                other.due <= now && other.streams == contract.streams && other.supply == contract.supply
+        self.kinds.clear();
+        for (index, contract) in book.contracts().iter().enumerate() {
+            let is_like = |(first, _): &&mut (usize, Lanes)| {
+                let first = &book.contracts()[*first];
+                first.streams == contract.streams && first.supply == contract.supply
             };
-            if contracts[..index].iter().any(|other| is_like(&other)) {
-                continue;
+            match self.kinds.iter_mut().find(is_like) {
+                Some((_, size)) => *size += contract.size_as_planned(now),
+                None => self.kinds.push((index, contract.size_as_planned(now))),
             }
-            let (mut size, mut chosen, mut own) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-            for like in contracts[index..].iter().filter(is_like) {
-                size += like.size.when((like.end - like.start).gt(now - like.due));
-            }
+        }
+        for &(first, size) in &self.kinds {
+            let (contract, mut chosen, mut own) = (&book.contracts()[first], Lanes::ZERO, Lanes::ZERO);
             for (stream, &gpus) in
                 self.gpus.iter().enumerate().filter(|(stream, _)| contract.streams.has(*stream))
             {
@@ -167,6 +174,7 @@ impl Review {
             let is_partial = chosen.lt(all) & size.gt(0.0);
             held += converted.when(!is_partial);
             if is_partial.any() {
+                self.reached.resize(self.gpus.len(), Mask::NONE);
                 partial += converted.min(need * chosen / all).when(is_partial);
                 for (stream, reached) in
                     self.reached.iter_mut().enumerate().filter(|(stream, _)| contract.streams.has(*stream))
@@ -174,6 +182,9 @@ impl Review {
                     *reached = *reached | (is_partial & speed_of(&contract.supply, seen, stream).gt(0.0));
                 }
             }
+        }
+        if self.reached.is_empty() {
+            return held;
         }
         let reached: Lanes =
             self.gpus.iter().zip(&self.reached).map(|(gpus, &reached)| gpus.when(reached)).sum();

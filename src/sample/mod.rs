@@ -4,6 +4,7 @@ mod draws;
 mod effects;
 mod paths;
 mod regime;
+mod trends;
 mod walk;
 
 use std::sync::Arc;
@@ -13,26 +14,23 @@ pub(crate) use effects::throughput_under;
 pub(crate) use paths::{Paths, Period, PeriodLoads, Price, Record, Work};
 
 use crate::{
-    calendar::HOURS_PER_DAY,
+    calendar::{HOURS_PER_DAY, Hour},
     error::{Error, Result},
-    math::{Lanes, vectorized},
+    math::{Lanes, one_by_one, vectorized},
     plan::{Moment, Plan, Week, Workload},
 };
 use draws::Draws;
 use regime::Regime;
-use walk::Walks;
+use trends::Trends;
 
 /// Fills blocks of paths, reusing its memory from one to the next.
 pub(crate) struct Sampler<'a> {
     plan: &'a Plan,
     draws: Draws,
-    walks: Walks,
     regime: Regime,
-    /// The log of each workload's level, by month, before shifts and seasons.
-    trends: Vec<Vec<Lanes>>,
-    /// The yearly log rates of each workload's software gain, and of each GPU's drift.
-    gains: Vec<Lanes>,
-    drifts: Vec<Lanes>,
+    trends: Trends,
+    /// For each workload, when it is live on every path of the block.
+    all_live: Vec<(Hour, Hour)>,
     pub paths: Paths,
 }
 
@@ -42,11 +40,9 @@ impl<'a> Sampler<'a> {
         Self {
             plan,
             draws: Draws::new(plan.seed),
-            walks: Walks::new(plan),
             regime: Regime::new(plan),
-            trends: vec![vec![Lanes::ZERO; plan.months()]; plan.workloads.len()],
-            gains: vec![Lanes::ZERO; plan.workloads.len()],
-            drifts: vec![Lanes::ZERO; plan.gpus.len()],
+            trends: Trends::new(plan),
+            all_live: Vec::new(),
             paths: Paths::new(plan, record),
         }
     }
@@ -56,128 +52,96 @@ impl<'a> Sampler<'a> {
         let plan = self.plan;
         self.draws.move_to(first);
         self.paths.drawn.draw(plan, &self.draws);
-        self.walks.sample(plan, &self.draws, &self.paths.drawn);
-        self.regime.begin(plan, &self.draws, &self.paths.drawn);
-        self.paths.shift_starts.clone_from(&self.regime.starts);
-        self.set_trends();
-        for month in 0..plan.months() {
-            self.regime.advance(plan, &self.paths.drawn, month);
-            self.fill_prices(month);
-            self.fill_work(month);
-            self.check_served(month)?;
+        self.trends.sample(plan, &self.draws, &self.paths.drawn);
+        for (workload, live) in plan.workloads.iter().zip(&mut self.paths.live) {
+            *live = live_between(plan, workload, &self.paths.drawn, self.paths.record.is_some());
         }
+        self.all_live.clear();
+        self.all_live
+            .extend(self.paths.live.iter().map(|&(from, until)| (-(-from).lowest(), until.lowest())));
+        vectorized! {
+            self.regime.begin(plan, &self.draws, &self.paths.drawn);
+            self.paths.shift_starts.clone_from(&self.regime.starts);
+            for month in 0..plan.months() {
+                self.regime.advance(plan, &self.paths.drawn, month);
+                self.fill_prices(month);
+                self.fill_work(month);
+                self.check_served(month)?;
+            }
+            Ok::<_, Error>(())
+        }?;
         self.paths.remember_costs(plan);
         Ok(())
     }
 
-    fn set_trends(&mut self) {
-        let (plan, drawn) = (self.plan, &self.paths.drawn);
-        let log_rate = |id| if plan.inputs.is_zero(id) { Lanes::ZERO } else { drawn[id].map(libm::log1p) };
-        for (index, workload) in plan.workloads.iter().enumerate() {
-            self.gains[index] = log_rate(workload.software_gain);
-            self.paths.live[index] = live_between(plan, workload, drawn, self.paths.record.is_some());
-            let mut step = log_rate(workload.growth) / 12.0;
-            let decay = workload
-                .growth_halflife
-                .map_or(Lanes::ONE, |months| (-std::f64::consts::LN_2 / drawn[months]).exp());
-            let (mut grown, trend, walk) =
-                (Lanes::ZERO, &mut self.trends[index], &self.walks.workloads[index]);
-            vectorized! {
-                for (trend, &walk) in trend.iter_mut().zip(walk) {
-                    *trend = grown + walk;
-                    grown += step;
-                    step *= decay;
-                }
-            }
-            if let Some(month) = workload.observed_in {
-                let observed = trend[month];
-                trend[..month].fill(observed);
-                trend.iter_mut().for_each(|trend| *trend -= observed);
-            }
-        }
-        for (index, gpu) in plan.gpus.iter().enumerate() {
-            let shared = plan.gpus[..index].iter().position(|other| other.drift == gpu.drift);
-            self.drifts[index] = shared.map_or_else(|| log_rate(gpu.drift), |other| self.drifts[other]);
-        }
-    }
-
+    #[inline(always)]
     fn fill_prices(&mut self, index: usize) {
         let (plan, drawn, month) = (self.plan, &self.paths.drawn, &mut self.paths.months[index]);
-        let (regime, walks, drifts, years) = (&self.regime, &self.walks, &self.drifts, index as f64 / 12.0);
-        if !regime.failed.is_empty() {
-            month.failed.clone_from(&regime.failed);
+        if !self.regime.failed.is_empty() {
+            month.failed.clone_from(&self.regime.failed);
         }
-        vectorized! {
-            // GPUs with one drift and no walk of their own share one exponential.
-            let (mut moved, mut moved_by) = (Lanes::ONE, None);
-            for (at, (gpu, price)) in plan.gpus.iter().zip(&mut month.prices).enumerate() {
-                if let Some(own) = walks.gpus[at].get(index) {
-                    (moved, moved_by) = ((drifts[at] * years + walks.market[index] + *own).exp(), None);
-                } else if moved_by != Some(gpu.drift) {
-                    (moved, moved_by) = ((drifts[at] * years + walks.market[index]).exp(), Some(gpu.drift));
-                }
-                let shifted = &regime.gpus[at];
-                price.index = moved * shifted.price;
-                price.on_demand = drawn[gpu.on_demand] * price.index;
-                price.supply = (drawn[gpu.supply] * shifted.supply).min(1.0);
-                price.exists = shifted.exists;
-                if let Some(spot) = gpu.spot {
-                    price.spot = drawn[spot.price] * price.index;
-                    price.spot_supply = (drawn[spot.supply] * shifted.supply).min(1.0);
-                }
+        for (at, (gpu, price)) in plan.gpus.iter().zip(&mut month.prices).enumerate() {
+            let shifted = &self.regime.gpus[at];
+            price.index = self.trends.price(at, index) * shifted.price;
+            price.on_demand = drawn[gpu.on_demand] * price.index;
+            price.supply = (drawn[gpu.supply] * shifted.supply).min(1.0);
+            price.exists = shifted.exists;
+            if let Some(spot) = gpu.spot {
+                price.spot = drawn[spot.price] * price.index;
+                price.spot_supply = (drawn[spot.supply] * shifted.supply).min(1.0);
             }
         }
     }
 
+    #[inline(always)]
     fn fill_work(&mut self, index: usize) {
         let (plan, Paths { drawn, months, live, record, .. }) = (self.plan, &mut self.paths);
-        let (month, regime, trends, gains) = (&mut months[index], &self.regime, &self.trends, &self.gains);
-        let (start, end) = (plan.calendar.start_of(index), plan.calendar.end_of(index));
-        let recorded = record
-            .as_ref()
-            .map(|record| Week::of_record(&plan.workloads, &record.loads, record.steps(start, end)));
+        let (month, start, end) =
+            (&mut months[index], plan.calendar.start_of(index), plan.calendar.end_of(index));
+        let recorded = record.as_ref().map(|record| {
+            let (week, means) = Week::of_record(&plan.workloads, &record.loads, record.steps(start, end));
+            month.week = Arc::new(week);
+            means
+        });
         month.is_cut = record.is_some() && plan.workloads.iter().any(|workload| workload.is_queued());
-        vectorized! {
-            for (at, (stream, work)) in plan.streams.iter().zip(&mut month.work).enumerate() {
-                let (workload, shifted) = (&plan.workloads[stream.workload], &regime.streams[at]);
-                work.level = match &recorded {
-                    Some((_, means)) => means[stream.workload].into(),
-                    None => {
-                        let today = drawn[workload.level.0] * (workload.level.1 * workload.season[index % 12]);
-                        today * trends[stream.workload][index].exp() * shifted.demand
-                    }
-                };
+        for (at, (stream, work)) in plan.streams.iter().zip(&mut month.work).enumerate() {
+            let (workload, shifted) = (&plan.workloads[stream.workload], &self.regime.streams[at]);
+            work.level = match &recorded {
+                Some(means) => means[stream.workload].into(),
+                None => {
+                    let today = drawn[workload.level.0] * (workload.level.1 * workload.season[index % 12]);
+                    today * self.trends.demand[stream.workload][index] * shifted.demand
+                }
+            };
+            let (all_begun, first_ended) = self.all_live[stream.workload];
+            if all_begun <= start && end <= first_ended {
+                (work.volume, month.load[at]) = (work.level * (end - start), work.level);
+            } else {
                 let (from, until) = live[stream.workload];
                 let (from, until) = (from.max(start), until.min(end));
                 month.is_cut |= (until.gt(from) & (from.gt(start) | until.lt(end))).any();
                 work.volume = work.level * (until - from).max(0.0);
                 month.load[at] = work.level.when(until.gt(from));
-                work.total_tokens = shifted.total_tokens;
-                work.shape = shifted.shape;
-                if !shifted.replica.is_empty() {
-                    work.replica.clone_from(&shifted.replica);
-                }
-                let gain = match plan.inputs.is_zero(workload.software_gain) {
-                    true => Lanes::ONE,
-                    false => (gains[stream.workload] * (index as f64 / 12.0)).exp(),
-                };
-                for (speed, &shifted) in work.speed.iter_mut().zip(&shifted.speed) {
-                    *speed = shifted * gain;
-                }
             }
-        }
-        if let Some((week, _)) = recorded {
-            month.week = Arc::new(week);
+            work.total_tokens = shifted.total_tokens;
+            work.shape = shifted.shape;
+            if !shifted.replica.is_empty() {
+                work.replica.clone_from(&shifted.replica);
+            }
+            let gain = self.trends.software[stream.workload].get(index).unwrap_or(&Lanes::ONE);
+            for (speed, &shifted) in work.speed.iter_mut().zip(&shifted.speed) {
+                *one_by_one(speed) = shifted * *gain;
+            }
         }
     }
 
     /// Work that no GPU can do has no price, not even as shortfall, so no number would be honest.
+    #[inline(always)]
     fn check_served(&self, index: usize) -> Result<()> {
         let (plan, month) = (self.plan, &self.paths.months[index]);
-        for (at, shifted) in
-            self.regime.streams.iter().enumerate().filter(|(_, shifted)| shifted.is_ever_stranded)
-        {
-            if let Some(lane) = (shifted.stranded & month.work[at].volume.gt(0.0)).lanes().next() {
+        for (at, shifted) in self.regime.streams.iter().enumerate() {
+            let Some(stranded) = &shifted.stranded else { continue };
+            if let Some(lane) = (*stranded & month.work[at].volume.gt(0.0)).lanes().next() {
                 return Err(Error::input(self.regime.explain_stranded(plan, at, lane, index)));
             }
         }

@@ -49,7 +49,7 @@ pub(crate) struct Month {
     /// Whether on some path the month is not one period.
     pub is_cut: bool,
     /// Each stream's level where it is live at some time in the month.
-    pub(super) load: Vec<Lanes>,
+    pub load: Vec<Lanes>,
     pub(super) week: Arc<Week>,
 }
 

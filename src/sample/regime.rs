@@ -5,7 +5,7 @@ use super::{
     effects::{Speed, fold_effects},
 };
 use crate::{
-    math::{LANES, Lanes, Mask},
+    math::{LANES, Lanes, Mask, one_by_one, set_bits},
     plan::{Occurrence, Plan, Stream},
 };
 
@@ -23,12 +23,21 @@ pub(super) struct Regime {
     pub gpus: Vec<ShiftedGpu>,
     /// For each offer, where its provider has failed. Empty if no shift fails any.
     pub failed: Vec<Mask>,
-    /// For each month, the lanes in which some shift starts or ends, as bits.
-    changes: Vec<u32>,
+    /// The shifts that act on work.
+    of_work: Vec<usize>,
+    /// For each month, and then for all time after them.
+    changes: Vec<Changes>,
     /// Each model's true throughput over its estimate.
     errors: Vec<Lanes>,
     holding: Vec<usize>,
     speeds: Vec<Speed>,
+}
+
+/// The lanes in which some shift of each kind starts or ends, as bits.
+#[derive(Clone, Copy, Default)]
+struct Changes {
+    market: u32,
+    work: u32,
 }
 
 #[derive(Clone)]
@@ -40,10 +49,8 @@ pub(super) struct ShiftedStream {
     pub speed: Vec<Lanes>,
     /// The size of the best replica, by GPU. Empty for work without a model.
     pub replica: Vec<Lanes>,
-    /// Where no GPU can do this work.
-    pub stranded: Mask,
-    /// Whether that has held anywhere so far, which saves looking at it each month.
-    pub is_ever_stranded: bool,
+    /// Where no GPU can do this work, if anywhere.
+    pub stranded: Option<Mask>,
 }
 
 #[derive(Clone, Default)]
@@ -66,8 +73,7 @@ impl Regime {
             } else {
                 Vec::new()
             },
-            stranded: Mask::NONE,
-            is_ever_stranded: false,
+            stranded: None,
         };
         let can_fail = plan.shifts.iter().any(|shift| !shift.fails.is_empty());
         Self {
@@ -76,7 +82,8 @@ impl Regime {
             streams: plan.streams.iter().map(stream).collect(),
             gpus: vec![ShiftedGpu::default(); plan.gpus.len()],
             failed: vec![Mask::NONE; if can_fail { plan.offers.len() } else { 0 }],
-            changes: vec![0; plan.months()],
+            of_work: (0..plan.shifts.len()).filter(|&index| plan.shifts[index].acts_on_work()).collect(),
+            changes: vec![Changes::default(); plan.months() + 1],
             errors: vec![Lanes::ONE; plan.model_errors.len()],
             holding: Vec::new(),
             speeds: vec![Speed::default(); plan.gpus.len()],
@@ -84,9 +91,10 @@ impl Regime {
     }
 
     /// Draws when each shift starts and ends, and how wrong each model's estimates are.
+    #[inline(always)]
     pub fn begin(&mut self, plan: &Plan, draws: &Draws, drawn: &Drawn) {
-        self.changes.fill(0);
-        self.changes[0] = u32::MAX >> (32 - LANES);
+        self.changes.fill(Changes::default());
+        self.changes[0] = Changes { market: Mask::ALL.bits(), work: Mask::ALL.bits() };
         for &index in &plan.shift_order {
             let shift = &plan.shifts[index];
             let (first, months) = (shift.window.0 as f64, (shift.window.1 - shift.window.0 + 1) as f64);
@@ -105,11 +113,14 @@ impl Regime {
             };
             self.starts[index] = shift.requires.map_or(own, |required| own.max(self.starts[required]));
             self.ends[index] = self.starts[index] + shift.lasts.map_or(NEVER.into(), |lasts| drawn[lasts]);
-            for lane in 0..LANES {
-                for month in [self.starts[index][lane], self.ends[index][lane]] {
-                    if let Some(lanes) = self.changes.get_mut(month as usize) {
-                        *lanes |= 1 << lane;
-                    }
+            let (market, work) = (u32::from(shift.acts_on_market()), u32::from(shift.acts_on_work()));
+            for months in
+                [self.starts[index], self.ends[index]].iter().take(1 + usize::from(shift.lasts.is_some()))
+            {
+                for (lane, month) in months.min(plan.months() as f64).0.into_iter().enumerate() {
+                    let changes = &mut self.changes[month as u32 as usize];
+                    changes.market |= market << lane;
+                    changes.work |= work << lane;
                 }
             }
         }
@@ -118,45 +129,64 @@ impl Regime {
         }
     }
 
+    #[inline(always)]
     pub fn advance(&mut self, plan: &Plan, drawn: &Drawn, month: usize) {
-        let mut lanes = self.changes[month];
-        while lanes != 0 {
-            self.apply(plan, drawn, lanes.trailing_zeros() as usize, month as f64);
-            lanes &= lanes - 1;
+        let Changes { market, work } = self.changes[month];
+        if market | work == 0 {
+            return;
+        }
+        if market != 0 {
+            self.apply_to_market(plan, drawn, month as f64);
+        }
+        for lane in set_bits(work.into()) {
+            self.apply_to_work(plan, drawn, lane, month as f64);
+        }
+        for shifted in &mut self.streams {
+            let mut stranded = Mask::ALL;
+            for (speed, gpu) in shifted.speed.iter().zip(&self.gpus) {
+                stranded = stranded & (one_by_one(speed).le(0.0) | !gpu.exists);
+            }
+            shifted.stranded = None;
+            if stranded.any() {
+                shifted.stranded = Some(stranded);
+            }
         }
     }
 
-    /// The shifts that hold, in order of start and then of name.
+    #[inline(always)]
+    fn apply_to_market(&mut self, plan: &Plan, drawn: &Drawn, month: f64) {
+        for (gpu, shifted) in plan.gpus.iter().zip(&mut self.gpus) {
+            (shifted.price, shifted.supply) = (Lanes::ONE, Lanes::ONE);
+            one_by_one(shifted).exists = if gpu.unreleased { Mask::NONE } else { Mask::ALL };
+        }
+        self.failed.fill(Mask::NONE);
+        for (index, shift) in plan.shifts.iter().enumerate().filter(|(_, shift)| shift.acts_on_market()) {
+            let begun = self.starts[index].le(month);
+            let holds = begun & self.ends[index].gt(month);
+            let price = shift.price.map_or(Lanes::ONE, |change| drawn[change].when(holds) + 1.0);
+            let supply = shift.supply.map_or(Lanes::ONE, |share| holds.pick(drawn[share], 1.0));
+            for &gpu in &shift.on_gpus {
+                self.gpus[gpu].price *= price;
+                self.gpus[gpu].supply *= supply;
+            }
+            // A GPU stays released when the shift that released it is over.
+            shift.releases.iter().for_each(|&gpu| self.gpus[gpu].exists = self.gpus[gpu].exists | begun);
+            shift.fails.iter().for_each(|&offer| self.failed[offer] = self.failed[offer] | holds);
+        }
+    }
+
+    /// The shifts that hold and act on work, in order of start and then of name.
     fn find_holding(&self, lane: usize, month: f64, holding: &mut Vec<usize>) {
         holding.clear();
         holding.extend(
-            (0..self.starts.len())
-                .filter(|&at| self.starts[at][lane] <= month && month < self.ends[at][lane]),
+            self.of_work.iter().filter(|&&at| self.starts[at][lane] <= month && month < self.ends[at][lane]),
         );
         holding.sort_by(|&a, &b| self.starts[a][lane].total_cmp(&self.starts[b][lane]));
     }
 
-    fn apply(&mut self, plan: &Plan, drawn: &Drawn, lane: usize, month: f64) {
+    fn apply_to_work(&mut self, plan: &Plan, drawn: &Drawn, lane: usize, month: f64) {
         let mut holding = std::mem::take(&mut self.holding);
         self.find_holding(lane, month, &mut holding);
-        for (index, (gpu, shifted)) in plan.gpus.iter().zip(&mut self.gpus).enumerate() {
-            (shifted.price[lane], shifted.supply[lane]) = (1.0, 1.0);
-            // A GPU stays released when the shift that released it is over.
-            let mut begun = plan.shifts.iter().zip(&self.starts).filter(|(_, start)| start[lane] <= month);
-            shifted
-                .exists
-                .set(lane, !gpu.unreleased || begun.any(|(shift, _)| shift.releases.contains(&index)));
-        }
-        self.failed.iter_mut().for_each(|failed| failed.set(lane, false));
-        for shift in holding.iter().map(|&index| &plan.shifts[index]) {
-            if shift.price.is_some() || shift.supply.is_some() {
-                for &gpu in &shift.on_gpus {
-                    self.gpus[gpu].price[lane] *= shift.price.map_or(1.0, |change| 1.0 + drawn[change][lane]);
-                    self.gpus[gpu].supply[lane] *= shift.supply.map_or(1.0, |share| drawn[share][lane]);
-                }
-            }
-            shift.fails.iter().for_each(|&offer| self.failed[offer].set(lane, true));
-        }
         for stream in 0..plan.streams.len() {
             self.apply_to_stream(plan, drawn, lane, stream, &holding);
         }
@@ -174,7 +204,14 @@ impl Regime {
         shifted.total_tokens[lane] =
             row.input_tokens.map_or(f64::NAN, |input| 1.0 + input / row.output_tokens);
         let unit = if workload.in_tokens { MTOK_PER_HOUR * drawn[workload.max_load][lane] } else { 1.0 };
-        let mut is_stranded = true;
+        if !workload.shapes.has_model() {
+            for (shifted, (speed, &runs)) in
+                shifted.speed.iter_mut().zip(self.speeds.iter().zip(&workload.runs_on))
+            {
+                shifted[lane] = if runs { speed.given * unit } else { 0.0 };
+            }
+            return;
+        }
         for (gpu, speed) in self.speeds.iter().enumerate() {
             let estimate = row.best(gpu, stream.phase);
             let mut rate = speed.rate(workload, shape, gpu, stream.phase);
@@ -184,13 +221,8 @@ impl Regime {
                 rate *= if speed.given > 0.0 { 1.0 } else { plan.gpus[gpu].estimate_bias };
             }
             shifted.speed[gpu][lane] = rate * unit;
-            is_stranded &= rate * unit <= 0.0 || !self.gpus[gpu].exists.has(lane);
-            if let Some(replica) = shifted.replica.get_mut(gpu) {
-                replica[lane] = estimate.map_or(0.0, |estimate| estimate.replica_gpus.into());
-            }
+            shifted.replica[gpu][lane] = estimate.map_or(0.0, |estimate| estimate.replica_gpus.into());
         }
-        shifted.stranded.set(lane, is_stranded);
-        shifted.is_ever_stranded |= is_stranded;
     }
 
     pub fn explain_stranded(&self, plan: &Plan, index: usize, lane: usize, month: usize) -> String {

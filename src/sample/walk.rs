@@ -9,7 +9,7 @@ use rand_distr::{Distribution, StandardNormal};
 
 use super::draws::{Drawn, Draws};
 use crate::{
-    math::{LANES, Lanes, vectorized},
+    math::{LANES, Lanes, one_by_one, vectorized},
     plan::{Plan, WALK_COMPONENTS, Walk},
 };
 
@@ -19,24 +19,25 @@ pub(super) struct Walks {
     pub market: Vec<Lanes>,
     /// Empty for a GPU without a walk of its own.
     pub gpus: Vec<Vec<Lanes>>,
-    /// The principal components of a walk, in terms of its steps.
-    components: Vec<Vec<f64>>,
+    /// For each step, its weight in each principal component of a walk.
+    components: Vec<[f64; WALK_COMPONENTS]>,
 }
 
 impl Walks {
     pub fn new(plan: &Plan) -> Self {
         let (still, steps) = (vec![Lanes::ZERO; plan.months()], plan.months() - 1);
         let period = (2 * steps + 1) as f64;
-        let component = |k: usize| {
-            let at = |step: usize| libm::cos((2 * k + 1) as f64 * PI * (step as f64 + 0.5) / period);
-            (0..steps).map(|step| 2.0 / period.sqrt() * at(step)).collect()
+        // A walk has no more components than steps.
+        let weight = |k: usize, step: usize| match k < steps {
+            true => 2.0 / period.sqrt() * libm::cos((2 * k + 1) as f64 * PI * (step as f64 + 0.5) / period),
+            false => 0.0,
         };
         let own = |walk: &Walk| if plan.inputs.is_zero(walk.volatility) { Vec::new() } else { still.clone() };
         Self {
             workloads: vec![still.clone(); plan.workloads.len()],
             gpus: plan.gpus.iter().map(|gpu| own(&gpu.walk)).collect(),
             market: still,
-            components: (0..WALK_COMPONENTS.min(steps)).map(component).collect(),
+            components: (0..steps).map(|step| std::array::from_fn(|k| weight(k, step))).collect(),
         }
     }
 
@@ -87,7 +88,7 @@ impl Walks {
 }
 
 /// Fills `months` with a standard Brownian motion, whose variance is 1 after a year.
-fn brownian(walk: &Walk, draws: &Draws, components: &[Vec<f64>], months: &mut [Lanes]) {
+fn brownian(walk: &Walk, draws: &Draws, components: &[[f64; WALK_COMPONENTS]], months: &mut [Lanes]) {
     let steps = &mut months[1..];
     for lane in 0..LANES {
         let mut generator = draws.generator(walk.key, lane);
@@ -95,21 +96,23 @@ fn brownian(walk: &Walk, draws: &Draws, components: &[Vec<f64>], months: &mut [L
             step[lane] = StandardNormal.sample(&mut generator);
         }
     }
-    for (component, draw) in components.iter().zip(walk.components) {
-        vectorized! {
-            let mut missing = draws.uniform(draw).normal_quantile();
-            for (&step, &weight) in steps.iter().zip(component) {
-                missing -= step * weight;
-            }
-            for (step, &weight) in steps.iter_mut().zip(component) {
-                *step += missing * weight;
+    vectorized! {
+        let mut missing = [Lanes::ZERO; WALK_COMPONENTS];
+        for (missing, draw) in missing.iter_mut().zip(walk.components) {
+            *missing = draws.uniform(draw).normal_quantile();
+        }
+        for (&step, weights) in steps.iter().zip(components) {
+            for (missing, &weight) in missing.iter_mut().zip(weights) {
+                *missing -= step * weight;
             }
         }
-    }
-    vectorized! {
         let mut position = Lanes::ZERO;
-        for step in steps {
-            position += *step * (1.0 / 12f64.sqrt());
+        for (step, weights) in steps.iter_mut().zip(components) {
+            let mut whole = *step;
+            for (&missing, &weight) in missing.iter().zip(weights) {
+                whole += missing * weight;
+            }
+            position += whole * (1.0 / 12f64.sqrt());
             *step = position;
         }
     }
@@ -118,7 +121,7 @@ fn brownian(walk: &Walk, draws: &Draws, components: &[Vec<f64>], months: &mut [L
 fn scale(months: &mut [Lanes], volatility: Lanes) {
     vectorized! {
         for month in months {
-            *month *= volatility;
+            *one_by_one(month) *= volatility;
         }
     }
 }

@@ -242,8 +242,8 @@ impl Gathered {
             keep(&mut timeline.costs, metrics[Metric::Cost as usize]);
             keep(&mut timeline.costs_per_token, metrics[Metric::CostPerOutputMtok as usize]);
             keep(&mut timeline.savings, metrics[Metric::Savings as usize]);
-            for (month, expiry) in block.accounts[index].totals.expiries.iter().enumerate() {
-                timeline.expiring[month] += expiry.expired.total();
+            for (month, expiry) in &block.accounts[index].expiries {
+                timeline.expiring[*month] += expiry.expired.total();
             }
         }
         if block.numbers.start < DURATION_PATHS {

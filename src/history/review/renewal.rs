@@ -100,7 +100,7 @@ fn contracts_held(replay: &Replay, signed: &Strategy) -> Result<Vec<Contract>> {
     let plan = replay.plan.with_strategies([signed.clone()]).until(today - INSTANT);
     let mut held = Vec::new();
     let observe =
-        |held: &mut Vec<Contract>, block: &Block| held.extend_from_slice(block.books[1].contracts());
+        |held: &mut Vec<Contract>, block: &Block| held.extend(block.books[1].contracts().iter().cloned());
     Engine::new(&plan).replaying(Some(&replay.record)).observe(0..1, Vec::new, observe, |all| held = all)?;
     held.retain(|contract| {
         contract.size[0] > 0.0 && contract.end[0] > (today - INSTANT).max(contract.start[0])

@@ -114,7 +114,7 @@ impl ShapeRow {
 
 impl Shapes {
     pub fn has_model(&self) -> bool {
-        self.axes[MODEL].values[0] != Choice::Unset
+        !matches!(self.axes[MODEL].values[0], Choice::Unset)
     }
 
     /// Today's input and output lengths.
