@@ -115,10 +115,10 @@ def fleet(workloads: int, pools: int, queues: int) -> str:
 
 def placement() -> None:
     print("\n| workloads × pools | µs for a path-month, on one thread | with one of them a queue |\n|---|--:|--:|")
-    for workloads, pools in [(1, 1), (1, 6), (2, 1), (2, 3), (3, 3), (4, 4), (6, 1), (6, 6)]:
+    for workloads, pools in [(1, 1), (1, 6), (2, 1), (2, 3), (2, 6), (3, 3), (4, 4), (6, 1), (6, 6)]:
         cells = []
         for queues in (0, 1):
-            paths = 32768 if workloads - queues <= 1 else 1024
+            paths = 32768 if workloads - queues <= 1 or pools == 1 else 1024
             with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
                 file.write(fleet(workloads, pools, queues))
                 file.flush()

@@ -1,24 +1,27 @@
-//! The contracts that one strategy holds, and the pools that they add up to.
+//! The contracts that one strategy holds, and what signing and ending them settles.
 
 use std::collections::VecDeque;
 
-use super::terms::{Contract, Order, Supply};
+use super::{
+    pools::{Holding, Pool},
+    terms::{Contract, Order},
+};
 use crate::{
     calendar::{HOURS_PER_MEAN_MONTH, Hour},
     math::{Lanes, Mask, vectorized},
-    plan::{Billing, InputId, Plan, Streams},
+    plan::Plan,
     sample::{Drawn, Price},
 };
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Book {
     /// In order of signing, which is mostly the order of expiry.
-    contracts: VecDeque<Contract>,
+    pub(super) contracts: VecDeque<Contract>,
     /// The pools and holdings as of the last call to `view`.
     pub pools: Vec<Pool>,
     pub holdings: Vec<Holding>,
     /// That view holds on every path until this moment.
-    steady_until: Hour,
+    pub(super) steady_until: Hour,
     /// For each line, the paths on which it was cancelled or failed, and so is not renewed.
     stopped: Vec<Mask>,
     /// What changed hands this month apart from the bills, if anything did.
@@ -27,30 +30,6 @@ pub(crate) struct Book {
     fees_beyond: Lanes,
     /// Whether something was signed this month.
     pub has_signed: bool,
-}
-
-/// Contracts that placement need not tell apart. Money is for one hour.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Pool {
-    pub supply: Supply,
-    pub streams: Streams,
-    pub resale: Option<(InputId, InputId)>,
-    pub capacity: Lanes,
-    pub bill: Lanes,
-    pub list_at_signing: Lanes,
-    /// The part of the bill that was prepaid, and the present value lost by that.
-    pub prepaid: Option<(Lanes, Lanes)>,
-}
-
-/// One line's part of one pool. Money is for one hour.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Holding {
-    pub line: usize,
-    pub pool: usize,
-    pub size: Lanes,
-    pub bill: Lanes,
-    /// The present value lost by paying part of that bill early.
-    pub financing: Option<Lanes>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -212,100 +191,6 @@ impl Book {
         self.steady_until = f64::NEG_INFINITY;
     }
 
-    /// The first moment after `now` at which a contract starts or ends.
-    #[inline(always)]
-    fn next_cut(&self, now: Lanes, is_together: bool) -> Lanes {
-        let (mut next, mut soonest, earliest) = (Lanes::INFINITY, f64::INFINITY, now[0]);
-        for contract in &self.contracts {
-            if let Some((start, end)) = contract.dates.filter(|_| is_together) {
-                let moment = if start > earliest { start } else { end };
-                soonest = if earliest < moment && moment < soonest { moment } else { soonest };
-                continue;
-            }
-            let moment = contract.start.gt(now).pick(contract.start, contract.end);
-            next = (moment.gt(now) & contract.size.gt(0.0)).pick(next.min(moment), next);
-        }
-        next.min(soonest)
-    }
-
-    /// Adds up the contracts that are live at `start`, a moment of `month`. Returns when that view ends:
-    /// at `latest`, unless a contract starts or ends sooner.
-    pub fn view(&mut self, plan: &Plan, month: usize, start: Lanes, latest: Lanes) -> Lanes {
-        vectorized! {
-            let is_together = !(start - start[0]).abs().gt(0.0).any();
-            let (cut, mut varies, mut pools, mut holdings) = (self.next_cut(start, is_together), false, 0, 0);
-            let end = cut.min(latest);
-            for contract in &self.contracts {
-                let (mut size, mut bill, mut list_at_signing) = (contract.size, contract.bill, contract.list_at_signing);
-                if let Some((from, until)) = contract.dates.filter(|_| is_together) {
-                    if !(from..until).contains(&start[0]) {
-                        continue;
-                    }
-                } else {
-                    let live = contract.is_live(start) & size.gt(0.0);
-                    if !live.any() {
-                        continue;
-                    }
-                    (size, bill, list_at_signing) = (size.when(live), bill.when(live), list_at_signing.when(live));
-                }
-                if contract.billing == Billing::Monthly {
-                    bill *= HOURS_PER_MEAN_MONTH / plan.calendar.length_of(month);
-                }
-                varies |= contract.billing == Billing::Monthly || contract.prepaid.is_some();
-                let pool = pool_of(&mut self.pools, &mut pools, plan, contract);
-                self.pools[pool].capacity += size;
-                self.pools[pool].bill += bill;
-                self.pools[pool].list_at_signing += list_at_signing;
-
-                let (line, zero) = (contract.line, Lanes::ZERO);
-                let known = self.holdings[..holdings].iter().position(|holding| (holding.line, holding.pool) == (line, pool));
-                let holding = match known {
-                    Some(index) => &mut self.holdings[index],
-                    None => {
-                        let new = next_of(&mut self.holdings, &mut holdings);
-                        (new.line, new.pool, new.size, new.bill, new.financing) = (line, pool, zero, zero, None);
-                        new
-                    }
-                };
-                holding.size += size;
-                holding.bill += bill;
-                if contract.prepaid.is_some() {
-                    let credited = contract.credited(start, end, &plan.calendar).per(end - start).when(size.gt(0.0));
-                    let lost = credited * (plan.discount[contract.signed_month] - plan.discount[month]);
-                    let (prepaid, financing) = self.pools[pool].prepaid.get_or_insert((zero, zero));
-                    (*prepaid, *financing) = (*prepaid + credited, *financing + lost);
-                    *holding.financing.get_or_insert(zero) += lost;
-                }
-            }
-            self.pools.truncate(pools);
-            self.holdings.truncate(holdings);
-            let is_first = !start.gt(plan.calendar.start_of(month)).any();
-            self.steady_until = if is_first && !varies { cut.lowest() } else { f64::NEG_INFINITY };
-            end
-        }
-    }
-
-    /// The pools that would be live at `now` if one contract were gone, or replaced by another.
-    pub fn pools_with(
-        &self,
-        plan: &Plan,
-        now: Lanes,
-        change: Option<(usize, Option<&Contract>)>,
-        pools: &mut Vec<Pool>,
-    ) {
-        let mut count = 0;
-        let kept = self
-            .contracts
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| change.is_none_or(|(gone, _)| gone != *index));
-        for contract in kept.map(|(_, contract)| contract).chain(change.and_then(|(_, added)| added)) {
-            let pool = pool_of(pools, &mut count, plan, contract);
-            pools[pool].capacity += contract.size.when(contract.is_live(now));
-        }
-        pools.truncate(count);
-    }
-
     /// What cannot be cancelled when the horizon ends. Prepayment that is credited later was not counted
     /// as spend, so it counts here.
     #[inline(always)]
@@ -330,29 +215,4 @@ impl Book {
             (owed, weighted.per(bills * HOURS_PER_MEAN_MONTH))
         }
     }
-}
-
-/// The index of the pool that a contract belongs to among the first `count`, which grows if it is new.
-#[inline(always)]
-fn pool_of(pools: &mut Vec<Pool>, count: &mut usize, plan: &Plan, contract: &Contract) -> usize {
-    let (streams, resale) = (contract.streams, plan.offers[contract.offer].resale);
-    let is_home =
-        |pool: &Pool| pool.supply == contract.supply && (pool.streams, pool.resale) == (streams, resale);
-    if let Some(index) = pools[..*count].iter().position(is_home) {
-        return index;
-    }
-    let new = next_of(pools, count);
-    (new.supply, new.streams, new.resale, new.prepaid) = (contract.supply.clone(), streams, resale, None);
-    (new.capacity, new.bill, new.list_at_signing) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-    *count - 1
-}
-
-/// The item after the first `count`, to be filled in. Reusing an old one saves copying a new one into place.
-#[inline(always)]
-fn next_of<'a, T: Default>(items: &'a mut Vec<T>, count: &mut usize) -> &'a mut T {
-    *count += 1;
-    if items.len() < *count {
-        items.resize_with(*count, T::default);
-    }
-    &mut items[*count - 1]
 }

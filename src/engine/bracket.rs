@@ -132,9 +132,7 @@ impl Bracket {
             let distance = distance(Lanes(block));
             (sum, squares) = (sum + distance, squares + distance * distance);
         }
-        // Otherwise the compiler pairs the two sums up, and shuffles them all through the loop.
-        let (sum, squares) = std::hint::black_box((sum, squares));
-        self.tail = [self.tail[0] + sum.sum(), self.tail[1] + squares.sum()];
+        self.tail = [self.tail[0] + sum.stored().sum(), self.tail[1] + squares.stored().sum()];
     }
 }
 

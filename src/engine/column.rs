@@ -45,7 +45,8 @@ impl Column {
 
     #[inline(always)]
     pub(super) fn add(&mut self, paths: &std::ops::Range<usize>, wanted: Mask, values: Lanes) {
-        self.replicates.add(paths.start, values, wanted & values.equals(values));
+        // A comparison with NaN fails, which leaves out values that are NaN and paths that are not wanted.
+        self.replicates.add(paths.start, values, values.le(wanted.pick(f64::INFINITY, f64::NAN)));
         let kept = self.values.len() + paths.len();
         // A copy of a known length needs no call.
         self.values.extend_from_slice(&values.0);

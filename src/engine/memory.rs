@@ -2,7 +2,7 @@
 
 use std::{fs, hint::black_box};
 
-use super::outcomes::KEPT_PATHS;
+use super::outcomes::kept;
 use crate::{
     error::{Error, Result},
     math::Lanes,
@@ -36,7 +36,7 @@ pub(super) fn check(plan: &Plan, paths: usize) -> Result<()> {
 fn estimate(plan: &Plan, paths: usize) -> usize {
     let columns = plan.strategies.len() * (Metric::ALL.len() + Metric::MAIN.len() * plan.calendar.years());
     // The kept paths exist twice for a moment, in their chunks and merged.
-    let values = (2 * paths.min(KEPT_PATHS)).max((paths as f64 * NEAR_SHARE) as usize);
+    let values = (2 * kept(paths)).max((paths as f64 * NEAR_SHARE) as usize);
     let block = plan.months()
         * (plan.streams.len() * (4 + 4 * plan.gpus.len()) + 6 * plan.gpus.len() + plan.offers.len());
     columns * values * size_of::<f64>() + rayon::current_num_threads() * block * size_of::<Lanes>()

@@ -19,9 +19,14 @@ use crate::{
 };
 
 /// A run keeps every value of this many paths, and of a longer run only what its statistics need.
-pub(super) const KEPT_PATHS: usize = 32_768;
+const KEPT_PATHS: usize = 32_768;
 /// A longer run takes its first bounds for the percentiles from this many.
 const PILOT_PATHS: usize = 8192;
+
+/// Of how many of its paths a run holds every value at some time.
+pub(super) fn kept(paths: usize) -> usize {
+    if paths > KEPT_PATHS { PILOT_PATHS } else { paths }
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Outcomes {
@@ -181,7 +186,7 @@ impl Engine<'_> {
     /// Adds paths, up to so many in all, to outcomes that end on a whole block.
     pub fn extend(self, outcomes: &mut Outcomes, paths: usize) -> Result<()> {
         memory::check(self.plan, paths)?;
-        self.add_paths(outcomes, outcomes.paths..if paths > KEPT_PATHS { PILOT_PATHS } else { paths })?;
+        self.add_paths(outcomes, outcomes.paths..kept(paths))?;
         // Each stage knows the percentiles better than the last, and so keeps a smaller share of its values.
         while outcomes.paths < paths {
             outcomes.columns().collect::<Vec<_>>().into_par_iter().for_each(Column::narrow);

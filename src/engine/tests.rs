@@ -1,8 +1,9 @@
-//! What can be tested only from inside: the fast solver against the general one, and that nothing sees ahead.
+//! What can be tested only from inside: the fast solvers against the general one, and that nothing sees ahead.
 
 use std::path::Path;
 
 use proptest::prelude::*;
+use serde_json::Value;
 
 use super::{Block, Engine};
 use crate::{
@@ -51,6 +52,95 @@ fn decisions(plan: &Plan) -> Vec<Vec<Lanes>> {
     all
 }
 
+fn assert_alike(a: &Value, b: &Value, path: &str) {
+    match (a, b) {
+        (Value::Object(a), _) => {
+            a.iter().for_each(|(key, a)| assert_alike(a, &b[key], &format!("{path}.{key}")))
+        }
+        (Value::Array(a), _) => {
+            a.iter().enumerate().for_each(|(at, a)| assert_alike(a, &b[at], &format!("{path}.{at}")))
+        }
+        _ => match a.as_f64().zip(b.as_f64()) {
+            Some((a, b)) => assert!((a - b).abs() <= 1e-6 * b.abs() + 1e-2, "{path}: {a} against {b}"),
+            None => assert_eq!(a, b, "{path}"),
+        },
+    }
+}
+
+fn assert_agrees_with_reference(plan: &Plan) {
+    let (fast, general) =
+        (Engine::new(plan).run(27).unwrap(), Engine::new(plan).by_reference().run(27).unwrap());
+    // The means behind the layers, the chargeback, the contracts and the waterfall.
+    let [means, reference] =
+        [&fast, &general].map(|all| serde_json::to_value(crate::measure::strategies(plan, all)).unwrap());
+    assert_alike(&means, &reference, "");
+    for (fast, general) in fast.strategies.iter().zip(&general.strategies).skip(1) {
+        for metric in Metric::ALL {
+            let least = if metric.unit() == Unit::Money { 1e6 } else { 1.0 };
+            let [fast, general] =
+                [fast, general].map(|outcomes| outcomes.column(metric, None).values().unwrap());
+            for (a, b) in fast.iter().zip(general) {
+                let agree = (a - b).abs() <= 1e-7 * b.abs().max(least) || (a.is_nan() && b.is_nan());
+                assert!(agree, "{metric:?}: {a} against {b}");
+            }
+        }
+    }
+}
+
+/// A workload's table. Its GPUs' speeds often repeat another's, which makes ties.
+fn workloads(kinds: &'static [&'static str]) -> impl Strategy<Value = String> {
+    let speed = || prop_oneof![Just(1.0), 0.7..1.4];
+    let profile = prop::collection::vec(prop_oneof![1 => Just(0.0), 6 => 0.1..3.0], 23);
+    (5.0..60.0, speed(), prop::option::weighted(0.8, speed()), profile, prop::sample::select(kinds)).prop_map(
+        |(size, h200, b200, mut profile, when_full): (f64, f64, Option<f64>, Vec<f64>, _)| {
+            let b200 = b200.map_or(String::new(), |speed| format!(", b200 = {}", size / 2.1 / speed));
+            let gpus = format!("{{ h100 = {size}, h200 = {}{b200} }}", size / 1.2 / h200);
+            profile.push(1.0);
+            format!(
+                "{{ gpus = {gpus}, profile = {profile:?}, when_full = '{when_full}', volatility = '60%' }}"
+            )
+        },
+    )
+}
+
+/// Workloads `w0`, `w1` and so on, with one strategy of purchases: each an offer, a size and whom it is for.
+fn fleet(workloads: &[String], buys: &[(&str, u32, &str)]) -> Plan {
+    let workloads: Vec<_> =
+        workloads.iter().enumerate().map(|(index, table)| format!("w{index} = {table}")).collect();
+    let buy = |(offer, nodes, whom): &(&str, u32, &str)| {
+        format!("{{ offer = '{offer}', gpus = {}{whom} }}", 8 * nodes)
+    };
+    plan(&[
+        "months=4".into(),
+        format!("workload={{ {} }}", workloads.join(", ")),
+        format!("strategy={{ mix.buy = [{}] }}", buys.iter().map(buy).collect::<Vec<_>>().join(", ")),
+    ])
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn the_solver_for_one_pool_agrees_with_the_general_one(
+        workloads in prop::collection::vec(workloads(&["burst", "burst", "drop", "queue"]), 2..=5),
+        offer in prop::sample::select(&["old", "new", "big"]),
+        nodes in 1..20u32,
+    ) {
+        assert_agrees_with_reference(&fleet(&workloads, &[(offer, nodes, "")]));
+    }
+
+    #[test]
+    fn the_solver_for_two_workloads_agrees_with_the_general_one(
+        workloads in prop::collection::vec(workloads(&["burst", "burst", "drop"]), 2),
+        buys in prop::collection::vec((prop::sample::select(&["old", "new", "big"]), 1..6u32, prop::bool::weighted(0.3)), 2..=5),
+        // If both had pools of their own, they could tie in ways that no rule settles.
+        owner in prop::sample::select(&[", for = 'w0'", ", for = 'w1'"]),
+    ) {
+        let buys: Vec<_> = buys.into_iter().map(|(offer, nodes, is_own)| (offer, nodes, if is_own { owner } else { "" })).collect();
+        assert_agrees_with_reference(&fleet(&workloads, &buys));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(24))]
 
@@ -63,24 +153,7 @@ proptest! {
             settings.push("offer.big={ gpu = 'b200', months = 6, rate = 5.5 }".into());
             settings.push("offer.old.prepay=0".into());
         }
-        let plan = plan(&settings);
-        let (fast, general) = (Engine::new(&plan).run(27).unwrap(), Engine::new(&plan).by_reference().run(27).unwrap());
-        // The means behind the layers, the contracts and the waterfall.
-        let means = |outcomes| {
-            let text = serde_json::to_string(&crate::measure::strategies(&plan, outcomes)).unwrap();
-            text.split([':', ',', '}']).filter_map(|word| word.parse().ok()).collect::<Vec<f64>>()
-        };
-        for (a, b) in means(&fast).into_iter().zip(means(&general)) {
-            prop_assert!((a - b).abs() <= 1e-6 * b.abs() + 1e-2, "{a} against {b}");
-        }
-        for (fast, general) in fast.strategies.iter().zip(&general.strategies).skip(1) {
-            for metric in Metric::ALL {
-                let [fast, general] = [fast, general].map(|outcomes| outcomes.column(metric, None).values().unwrap());
-                for (a, b) in fast.iter().zip(general) {
-                    prop_assert!((a - b).abs() <= 1e-7 * b.abs().max(if metric.unit() == Unit::Money { 1e6 } else { 1.0 }) || (a.is_nan() && b.is_nan()), "{metric:?}: {a} against {b}");
-                }
-            }
-        }
+        assert_agrees_with_reference(&plan(&settings));
     }
 
     /// Prices are seen in their own month, and demand and throughput a month later.

@@ -23,32 +23,6 @@ pub(crate) struct Lanes(pub [f64; LANES]);
 #[repr(align(64))]
 pub(crate) struct Mask([u64; LANES]);
 
-/// Runs inlined `work` with the widest vector instructions that this processor has.
-#[multiversion::multiversion(targets(
-    "x86_64+avx+avx2+bmi1+popcnt+avx512f+avx512dq+avx512vl+avx512bw",
-    "x86_64+avx+avx2+bmi1+popcnt"
-))]
-pub(crate) fn widest<R, F: FnOnce() -> R>(work: F) -> R {
-    work()
-}
-
-/// Compiles a block once for each instruction set, and picks one at run time. What the block calls is
-/// covered only if it is `#[inline(always)]` or vectorized itself.
-macro_rules! vectorized {
-    ($($body:tt)*) => {
-        $crate::math::widest(#[inline(always)] || { $($body)* })
-    };
-}
-pub(crate) use vectorized;
-
-/// Keeps a short loop over `Lanes` as it is written. With AVX-512 the compiler would otherwise run it across
-/// the items, with gathers that are several times as slow.
-#[inline(always)]
-pub(crate) fn one_by_one<T>(item: T) -> T {
-    std::hint::black_box(());
-    item
-}
-
 /// An array of one expression for each lane. Unlike `array::from_fn`, it is always inlined.
 macro_rules! each {
     ($zero:expr, $lane:ident => $value:expr) => {{
@@ -146,6 +120,13 @@ impl Lanes {
         z
     }
 
+    /// The same value. The compiler vectorizes backwards from stores, so this helps it with a long calculation
+    /// whose result is only compared or summed.
+    #[inline(always)]
+    pub fn stored(self) -> Self {
+        *std::hint::black_box(&self)
+    }
+
     /// This value where the mask says yes, and zero elsewhere.
     #[inline(always)]
     pub fn when(self, mask: Mask) -> Self {
@@ -172,7 +153,15 @@ impl Lanes {
 
     #[inline(always)]
     pub fn lowest(self) -> f64 {
-        self.0.into_iter().fold(f64::INFINITY, |lowest, value| if value < lowest { value } else { lowest })
+        let (mut values, mut half) = (self.min(f64::INFINITY).stored().0, LANES / 2);
+        while half > 0 {
+            for lane in 0..half {
+                values[lane] =
+                    if values[lane] < values[lane + half] { values[lane] } else { values[lane + half] };
+            }
+            half /= 2;
+        }
+        values[0]
     }
 
     /// e^x to within 2 units in the last place, with x held to ±700 so that the result is finite.
@@ -203,6 +192,20 @@ impl Mask {
         Self(each!(0, lane => if holds(lane) { u64::MAX } else { 0 }))
     }
 
+    /// The reverse of `bits`.
+    #[inline(always)]
+    pub fn from_bits(bits: u32) -> Self {
+        const FOUR_LANES: [[u64; 4]; 16] = {
+            let (mut table, mut cell) = ([[0; 4]; 16], 0);
+            while cell < 64 {
+                table[cell / 4][cell % 4] = if (cell / 4) >> (cell % 4) & 1 == 1 { u64::MAX } else { 0 };
+                cell += 1;
+            }
+            table
+        };
+        Self(each!(0, lane => FOUR_LANES[(bits >> (lane / 4 * 4)) as usize % 16][lane % 4]))
+    }
+
     #[inline(always)]
     pub fn pick(self, yes: impl Into<Lanes>, no: impl Into<Lanes>) -> Lanes {
         let (yes, no) = (yes.into(), no.into());
@@ -224,21 +227,15 @@ impl Mask {
         self.0[lane] != 0
     }
 
-    #[inline(always)]
-    pub fn set(&mut self, lane: usize, holds: bool) {
-        self.0[lane] = if holds { u64::MAX } else { 0 };
-    }
-
     /// A bit for each lane.
     #[inline(always)]
     pub fn bits(self) -> u32 {
-        // The compiler does not find the instruction for this by itself.
-        let mut bits = 0;
-        for (pair, &[a, b]) in self.0.as_chunks().0.iter().enumerate() {
-            bits |=
-                wide::f64x2::from_array([f64::from_bits(a), f64::from_bits(b)]).to_bitmask() << (2 * pair);
+        // Unless the mask is stored, the compiler may work out all that led to it one lane at a time.
+        let (mask, mut bits) = (std::hint::black_box(&self), 0);
+        for lane in 0..LANES {
+            bits |= mask.0[lane] & 1 << lane;
         }
-        bits
+        bits as u32
     }
 
     /// The lanes that say yes.
@@ -363,6 +360,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::math::vectorized;
 
     proptest! {
         #![proptest_config(crate::testing::seeded(512))]
@@ -373,6 +371,12 @@ mod tests {
             for lane in 0..LANES {
                 prop_assert!((got[lane] / libm::exp(x[lane]) - 1.0).abs() < 2.5 * f64::EPSILON);
             }
+        }
+
+        #[test]
+        fn a_mask_and_its_bits_say_the_same(bits in 0..1u32 << LANES) {
+            let mask = Mask::from_fn(|lane| bits >> lane & 1 == 1);
+            prop_assert_eq!((vectorized! { mask.bits() }, vectorized! { Mask::from_bits(bits) }), (bits, mask));
         }
 
         #[test]

@@ -1,12 +1,14 @@
 //! Arithmetic that gives the same bits on every machine.
 
+mod dispatch;
 mod lanes;
 mod simplex;
 mod sum;
 
 use std::f64::consts::SQRT_2;
 
-pub(crate) use lanes::{LANES, Lanes, Mask, one_by_one, set_bits, vectorized, widest};
+pub(crate) use dispatch::{one_by_one, vectorized, widest};
+pub(crate) use lanes::{LANES, Lanes, Mask, set_bits};
 pub(crate) use simplex::Tableau;
 pub(crate) use sum::Sum;
 

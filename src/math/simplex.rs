@@ -3,6 +3,8 @@
 //! Placement solves millions of these with one matrix and changing limits. Solver crates allocate and
 //! factorize for each one and hide the basis, which is the part worth keeping.
 
+use super::{LANES, Lanes, Mask, one_by_one};
+
 /// Entries of the matrix are near 1, so anything this small is rounding.
 const PIVOT: f64 = 1e-9;
 /// Far below the weights that break ties, and far above rounding.
@@ -15,20 +17,27 @@ const MOST_STEPS: usize = 100_000;
 pub(crate) struct Tableau {
     rows: usize,
     variables: usize,
-    /// A row for each constraint and one for the objective. The columns are the variables, the slacks
-    /// and the right-hand side.
-    cells: Vec<f64>,
+    /// Rows are lanes, so the matrix is cut into parts of sixteen rows. Each part has a column for each variable
+    /// and each slack, and then the right-hand side.
+    cells: Vec<Lanes>,
+    /// What a unit of each column would lose.
+    losses: Vec<f64>,
     /// The column that is basic in each row.
     basis: Vec<usize>,
-    pivot_row: Vec<f64>,
+    /// The columns that are not zero in the pivot's row come first, with their entries there.
+    entries: Vec<(usize, f64)>,
 }
 
 impl Tableau {
     /// Starts an all-zero programme, reusing this one's memory.
+    #[inline(always)]
     pub fn reset(&mut self, rows: usize, variables: usize) {
         (self.rows, self.variables) = (rows, variables);
         self.cells.clear();
-        self.cells.resize((rows + 1) * self.width(), 0.0);
+        self.cells.resize(self.parts() * self.width(), Lanes::ZERO);
+        self.losses.clear();
+        self.losses.resize(self.width(), 0.0);
+        self.entries.resize(self.width(), (0, 0.0));
         self.basis.clear();
         self.basis.extend(variables..variables + rows);
         for row in 0..rows {
@@ -37,35 +46,49 @@ impl Tableau {
     }
 
     #[inline(always)]
+    pub fn parts(&self) -> usize {
+        self.rows.div_ceil(LANES)
+    }
+
+    #[inline(always)]
     pub fn set(&mut self, row: usize, variable: usize, coefficient: f64) {
         let width = self.width();
-        self.cells[row * width + variable] = coefficient;
+        self.cells[row / LANES * width + variable][row % LANES] = coefficient;
     }
 
     #[inline(always)]
     pub fn set_gain(&mut self, variable: usize, gain: f64) {
-        self.set(self.rows, variable, -gain);
+        self.losses[variable] = -gain;
     }
 
     /// Replaces b, keeping the basis.
     #[inline(always)]
     pub fn set_limits(&mut self, limits: &[f64]) {
-        for row in 0..self.rows {
-            let value = self.inverse(row).iter().zip(limits).map(|(weight, limit)| weight * limit).sum();
-            self.set(row, self.width() - 1, value);
+        for part in 0..self.parts() {
+            let (mut values, last) = (Lanes::ZERO, (part + 1) * self.width() - 1);
+            for (&weights, &limit) in self.inverse(part).iter().zip(limits) {
+                values += weights * limit;
+            }
+            self.cells[last] = values;
         }
     }
 
-    /// How the variable that is basic in `row` depends on each limit.
+    /// For each limit, how the basic variables of one part's rows depend on it.
     #[inline(always)]
-    pub fn inverse(&self, row: usize) -> &[f64] {
-        &self.cells[row * self.width() + self.variables..][..self.rows]
+    pub fn inverse(&self, part: usize) -> &[Lanes] {
+        &self.cells[part * self.width() + self.variables..][..self.rows]
     }
 
     /// The variable that is basic in `row`, unless it is a slack.
     #[inline(always)]
     pub fn basic(&self, row: usize) -> Option<usize> {
         Some(self.basis[row]).filter(|&column| column < self.variables)
+    }
+
+    /// The row whose slack is basic in `row`, unless it is a variable.
+    #[inline(always)]
+    pub fn basic_slack(&self, row: usize) -> Option<usize> {
+        self.basis[row].checked_sub(self.variables)
     }
 
     #[inline(always)]
@@ -75,25 +98,26 @@ impl Tableau {
 
     /// What one more unit of each limit would gain.
     pub fn shadow_prices(&self) -> &[f64] {
-        self.inverse(self.rows)
+        &self.losses[self.variables..][..self.rows]
     }
 
     /// Primal simplex, from a feasible basis.
     #[inline(always)]
     pub fn maximize(&mut self) {
         for step in 0..MOST_STEPS {
-            let mut gaining = (0..self.width() - 1).filter(|&column| self.at(self.rows, column) < -GAIN);
-            let entering = if step < GREEDY_STEPS {
-                lowest(gaining.map(|column| (self.at(self.rows, column), column)))
-            } else {
-                gaining.next()
-            };
+            let columns = self.losses[..self.width() - 1].iter().copied().zip(0..);
+            let mut gaining = columns.filter(|&(loss, _)| loss < -GAIN);
+            let entering =
+                if step < GREEDY_STEPS { lowest(gaining) } else { gaining.next().map(|(_, column)| column) };
             let Some(column) = entering else { return };
             let room = |row: usize| (self.value(row).max(0.0) / self.at(row, column), (self.basis[row], row));
             match lowest((0..self.rows).filter(|&row| self.at(row, column) > PIVOT).map(room)) {
-                Some((_, row)) => self.pivot(row, column),
+                Some((_, row)) => {
+                    let count = self.list_entries(row);
+                    self.pivot(row, column, count);
+                }
                 // Every variable is bounded, so such a gain is rounding.
-                None => self.set(self.rows, column, 0.0),
+                None => self.losses[column] = 0.0,
             }
         }
         panic!("the primal simplex did not finish");
@@ -103,45 +127,66 @@ impl Tableau {
     #[inline(always)]
     pub fn restore(&mut self, slack: f64) {
         for step in 0..MOST_STEPS {
-            let urgency =
-                |row: usize| if step < GREEDY_STEPS { self.value(row) } else { self.basis[row] as f64 };
-            let short = (0..self.rows).filter(|&row| self.value(row) < -slack);
-            let Some(row) = lowest(short.map(|row| (urgency(row), row))) else { return };
-            let loss = |column: usize| (self.at(self.rows, column).max(0.0) / -self.at(row, column), column);
-            match lowest((0..self.width() - 1).filter(|&column| self.at(row, column) < -PIVOT).map(loss)) {
-                Some(column) => self.pivot(row, column),
+            let (mut leaving, values) = (None, self.width() - 1);
+            for part in 0..self.parts() {
+                for row in self.cells[part * self.width() + values]
+                    .lt(-slack)
+                    .lanes()
+                    .map(|lane| part * LANES + lane)
+                {
+                    let urgency = if step < GREEDY_STEPS { self.value(row) } else { self.basis[row] as f64 };
+                    leaving = leaving.filter(|&(most, _)| most <= urgency).or(Some((urgency, row)));
+                }
+            }
+            let Some((_, row)) = leaving else { return };
+            let (count, mut least, mut entering) = (self.list_entries(row), f64::INFINITY, values);
+            // The last entry is the row's value.
+            for &(column, entry) in &self.entries[..count - 1] {
+                let loss = if self.losses[column] > 0.0 { self.losses[column] } else { 0.0 } / -entry;
+                let is_less = (entry < -PIVOT) & (loss < least);
+                (least, entering) =
+                    std::hint::select_unpredictable(is_less, (loss, column), (least, entering));
+            }
+            match entering < values {
+                true => self.pivot(row, entering, count),
                 // Placing nothing is always feasible, so such a shortage is rounding.
-                None => self.set(row, self.width() - 1, 0.0),
+                false => self.set(row, values, 0.0),
             }
         }
         panic!("the dual simplex did not finish");
     }
 
+    /// Returns how many there are.
     #[inline(always)]
-    fn pivot(&mut self, row: usize, column: usize) {
-        let (width, scale) = (self.width(), 1.0 / self.at(row, column));
-        self.pivot_row.clear();
-        self.pivot_row.extend_from_slice(&self.cells[row * width..][..width]);
-        for cell in &mut self.pivot_row {
-            *cell *= scale;
+    fn list_entries(&mut self, row: usize) -> usize {
+        let (mut count, width) = (0, self.width());
+        for (column, cells) in self.cells[row / LANES * width..][..width].iter().enumerate() {
+            self.entries[count] = (column, cells[row % LANES]);
+            count += usize::from(cells[row % LANES] != 0.0);
         }
-        self.pivot_row[column] = 1.0;
-        for (index, cells) in self.cells.chunks_exact_mut(width).enumerate() {
-            let factor = cells[column];
-            if index == row {
-                cells.copy_from_slice(&self.pivot_row);
-            } else if factor != 0.0 {
-                for (cell, pivot) in cells.iter_mut().zip(&self.pivot_row) {
-                    *cell -= factor * pivot;
-                }
+        count
+    }
+
+    #[inline(always)]
+    fn pivot(&mut self, row: usize, column: usize, count: usize) {
+        let (width, scale, loss) = (self.width(), 1.0 / self.at(row, column), self.losses[column]);
+        for &(other, entry) in &self.entries[..count] {
+            self.losses[other] -= entry * scale * loss;
+        }
+        for (part, cells) in self.cells.chunks_exact_mut(width).enumerate() {
+            let own = Mask::from_bits(u32::from(part == row / LANES) << (row % LANES));
+            let factors = own.pick(-1.0, cells[column]);
+            for &(other, entry) in &self.entries[..count] {
+                cells[other] = one_by_one(&cells[other]).when(!own) - factors * (entry * scale);
             }
+            cells[column] = Lanes::ONE.when(own);
         }
-        self.basis[row] = column;
+        (self.losses[column], self.basis[row]) = (0.0, column);
     }
 
     #[inline(always)]
     fn at(&self, row: usize, column: usize) -> f64 {
-        self.cells[row * self.width() + column]
+        self.cells[row / LANES * self.width() + column][row % LANES]
     }
 
     #[inline(always)]
@@ -158,7 +203,42 @@ fn lowest<T: PartialOrd>(scored: impl Iterator<Item = (f64, T)>) -> Option<T> {
 
 #[cfg(test)]
 mod tests {
+    use microlp::{ComparisonOp, OptimizationDirection, Problem};
+    use proptest::{collection::vec, prelude::*};
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(64))]
+
+        #[test]
+        fn any_number_of_rows_gives_microlps_optimum_before_and_after_the_limits_change(
+            rows in vec((vec(prop_oneof![Just(0.0), 0.1..2.0], 12), 0.0..9.0, 0.0..9.0), 1..40),
+            gains in vec(0.1..2.0, 12),
+        ) {
+            let rows = [vec![(vec![1.0; 12], 20.0, 30.0)], rows].concat();
+            let mut tableau = Tableau::default();
+            tableau.reset(rows.len(), gains.len());
+            for (variable, &gain) in gains.iter().enumerate() {
+                tableau.set_gain(variable, gain);
+                rows.iter().enumerate().for_each(|(row, (cells, ..))| tableau.set(row, variable, cells[variable]));
+            }
+            for is_first in [true, false] {
+                let limits: Vec<f64> = rows.iter().map(|row| if is_first { row.1 } else { row.2 }).collect();
+                tableau.set_limits(&limits);
+                if is_first { tableau.maximize() } else { tableau.restore(1e-12) }
+                let got: f64 = (0..rows.len()).filter_map(|row| Some(gains[tableau.basic(row)?] * tableau.value(row))).sum();
+
+                let mut problem = Problem::new(OptimizationDirection::Maximize);
+                let variables: Vec<_> = gains.iter().map(|&gain| problem.add_var(gain, (0.0, f64::INFINITY))).collect();
+                for ((cells, ..), limit) in rows.iter().zip(limits) {
+                    problem.add_constraint(variables.iter().copied().zip(cells.iter().copied()), ComparisonOp::Le, limit);
+                }
+                let Ok(microlp::SolveOutcome::Solution(solution)) = problem.solve() else { panic!("no solution") };
+                prop_assert!((got - solution.objective()).abs() < 1e-8);
+            }
+        }
+    }
 
     /// The Wyndor Glass problem of Hillier and Lieberman's "Introduction to Operations Research".
     #[test]

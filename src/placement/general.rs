@@ -8,8 +8,9 @@
 
 use super::{
     Allocation, Component,
-    hourly::{Hourly, Programme},
+    hourly::Hourly,
     problem::worth,
+    programme::{BREADTH, Programme, same},
     queues::Queues,
 };
 use crate::{
@@ -19,12 +20,8 @@ use crate::{
     sample::Period,
 };
 
-/// Coefficients that agree this closely are the same, rounded differently.
-const SAME: f64 = 1e-10;
 /// Where shortfall costs no more than renting, work beyond a cap is still placed first.
 const CAP_PRECEDENCE: f64 = 1e-8;
-/// Of two groups that are otherwise alike, the one that fewer classes can use fills first.
-const BREADTH: f64 = 1e-10;
 
 #[derive(Default)]
 pub(super) struct Solver {
@@ -74,6 +71,7 @@ impl Solver {
             self.values[stream] = [value, shortfall.max(value * (1.0 + CAP_PRECEDENCE))];
             members.iter().for_each(|&pool| allocation.used[[stream, pool]] = Lanes::ZERO);
         }
+        self.programme.set_week(&period.week.weights);
         for lane in 0..LANES {
             self.list_tranches(case, lane);
             self.rates.clear();
@@ -191,7 +189,7 @@ impl Solver {
     fn merge_tranches(&mut self, plan: &Plan, period: &Period, width: usize, lane: usize) {
         let (programme, weights) = (&mut self.programme, &period.week.weights);
         self.class_leads.clear();
-        programme.begin(weights.len());
+        programme.begin();
         for (index, tranche) in self.tranches.iter().enumerate() {
             let row = |tranche: usize| {
                 self.group_leads.iter().map(move |&pool| tranche * width + pool).map(|cell| self.rates[cell])
@@ -209,14 +207,14 @@ impl Solver {
                 programme.add_class(tranche.is_queued, feeds, row(index))
             });
             let workload = plan.streams[tranche.stream].workload;
-            let points = &period.week.loads[workload].variant(period.drawn.variants[workload][lane]).points;
+            let variant = period.week.loads[workload].variant(period.drawn.variants[workload][lane]);
             let load =
                 if tranche.part == Part::Gate { tranche.slice.1 } else { period.load[tranche.stream][lane] };
             let level = load * tranche.value;
             let slice = (tranche.slice.0 * tranche.value, tranche.slice.1 * tranche.value);
-            programme.add_member(class, weights, points, level, slice);
+            programme.add_member(class, weights, variant, level, slice);
         }
-        programme.finish(weights);
+        programme.finish();
         for (group, price) in programme.price.iter_mut().enumerate() {
             let users = programme
                 .rates
@@ -227,8 +225,4 @@ impl Solver {
             *price += BREADTH * users.count() as f64;
         }
     }
-}
-
-fn same(a: f64, b: f64) -> bool {
-    (a - b).abs() <= SAME * a
 }

@@ -2,130 +2,16 @@
 //!
 //! Only the loads change between hours, so a basis that is optimal for one hour is optimal for every hour
 //! in which it is feasible. Each basis is tried on all hours that are left, and a few steps of the dual
-//! simplex then lead to the basis of the first hour that it failed.
+//! simplex then lead to the basis of an hour that it only just failed.
 
-use crate::math::{Lanes, Mask, Tableau, vectorized};
+use super::{
+    programme::{Programme, row},
+    ties::Ties,
+};
+use crate::math::{LANES, Lanes, Mask, Tableau, one_by_one, set_bits, vectorized};
 
 /// A value this far below zero, as a share of the largest limit, is rounding.
 const FEASIBLE: f64 = 1e-12;
-
-/// Classes of work and groups of pools, on one path. All amounts are money an hour.
-#[derive(Default)]
-pub(super) struct Programme {
-    pub capacity: Vec<f64>,
-    /// What using a unit of each group gives up.
-    pub price: Vec<f64>,
-    /// The load that a unit of each group serves, which is also what it saves; a row for each class.
-    pub rates: Vec<f64>,
-    pub classes: Vec<Class>,
-    pub members: Vec<Member>,
-    /// Blocks of hours in a week.
-    blocks: usize,
-    /// The hourly load of each class.
-    loads: Vec<Lanes>,
-    /// For each member, each hour's share of time × its share of its class's load in that hour.
-    stakes: Vec<Lanes>,
-    /// The hours that have some share of time.
-    real: Vec<Mask>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Class {
-    pub is_queued: bool,
-    /// For a gate, the queue whose work it does.
-    pub feeds: Option<usize>,
-    pub mean: f64,
-    size: usize,
-}
-
-pub(super) struct Member {
-    pub class: usize,
-    pub mean: f64,
-}
-
-impl Programme {
-    pub fn groups(&self) -> usize {
-        self.capacity.len()
-    }
-
-    #[inline(always)]
-    pub fn rate(&self, class: usize, group: usize) -> f64 {
-        self.rates[class * self.groups() + group]
-    }
-
-    /// Forgets the classes, and keeps the groups.
-    pub fn begin(&mut self, blocks: usize) {
-        self.blocks = blocks;
-        self.rates.clear();
-        self.classes.clear();
-        self.members.clear();
-    }
-
-    pub fn add_class(
-        &mut self,
-        is_queued: bool,
-        feeds: Option<usize>,
-        rates: impl Iterator<Item = f64>,
-    ) -> usize {
-        self.rates.extend(rates);
-        self.classes.push(Class { is_queued, feeds, mean: 0.0, size: 0 });
-        self.classes.len() - 1
-    }
-
-    /// Adds the part of the loads `points` × `level` that lies in a slice.
-    pub fn add_member(
-        &mut self,
-        class: usize,
-        weights: &[Lanes],
-        points: &[Lanes],
-        level: f64,
-        (from, up_to): (f64, f64),
-    ) {
-        let (blocks, Class { is_queued, size, .. }) = (self.blocks, self.classes[class]);
-        let mut mean = (level.min(up_to) - from).max(0.0);
-        if !is_queued {
-            let (loads, stakes) =
-                (row(&mut self.loads, class, blocks), row(&mut self.stakes, self.members.len(), blocks));
-            mean = vectorized! {
-                let mut total = Lanes::ZERO;
-                for block in 0..blocks {
-                    let load = ((points[block] * level).min(up_to) - from).max(0.0);
-                    (stakes[block], loads[block]) = (load, if size == 0 { load } else { loads[block] + load });
-                    total += load * weights[block];
-                }
-                total.sum()
-            };
-        }
-        self.classes[class].mean += mean;
-        self.classes[class].size += 1;
-        self.members.push(Member { class, mean });
-    }
-
-    pub fn finish(&mut self, weights: &[Lanes]) {
-        vectorized! {
-            self.real.clear();
-            for weight in weights {
-                self.real.push(weight.gt(0.0));
-            }
-            for (index, &Member { class, .. }) in self.members.iter().enumerate() {
-                let Class { is_queued: false, size, .. } = self.classes[class] else { continue };
-                let (loads, stakes) = (&self.loads[class * self.blocks..], row(&mut self.stakes, index, self.blocks));
-                for ((stake, &weight), &load) in stakes.iter_mut().zip(weights).zip(loads) {
-                    *stake = if size == 1 { weight } else { weight * stake.per(load) };
-                }
-            }
-        }
-    }
-}
-
-/// One row of a table that grows on demand.
-#[inline(always)]
-fn row(table: &mut Vec<Lanes>, index: usize, width: usize) -> &mut [Lanes] {
-    if table.len() < (index + 1) * width {
-        table.resize((index + 1) * width, Lanes::ZERO);
-    }
-    &mut table[index * width..][..width]
-}
 
 #[derive(Default)]
 pub(super) struct Hourly {
@@ -135,15 +21,24 @@ pub(super) struct Hourly {
     classes: Vec<usize>,
     tableau: Tableau,
     limits: Vec<f64>,
-    /// The hours that are not placed yet.
-    open: Vec<Mask>,
-    /// Each basic variable as a constant and the range of its terms, and those as (weight, row of loads).
-    formulas: Vec<(f64, usize, usize)>,
+    /// For each block, a bit for each hour that is not placed yet.
+    open: Vec<u32>,
+    /// By block, and then by row of loads.
+    loads: Vec<Lanes>,
+    /// For each basic variable that some hour could make negative: its constant and the end of its terms, and
+    /// those as a weight and a row of loads.
+    tests: Vec<(f64, usize)>,
     terms: Vec<(f64, usize)>,
-    /// The basic variables that place work: their row, and a member that shares it with its cell of the usage.
-    claims: Vec<(usize, usize, usize)>,
-    values: Vec<Lanes>,
-    sums: Vec<Lanes>,
+    /// The blocks in which the basis fits some hours, and those hours.
+    fits: Vec<(usize, u32)>,
+    /// Each basic variable's part that does not depend on the loads.
+    constants: Vec<Lanes>,
+    /// Sums of one row of stakes over the hours that fit: plain, and then times each load.
+    moments: Vec<f64>,
+    room: Vec<Lanes>,
+    ties: Ties,
+    /// The basic variables that ties depend on: their row, and their place among the tied pairs and then the classes.
+    tied_rows: Vec<(usize, usize)>,
 }
 
 /// What a unit of each group costs, and what a unit of each class's load is worth.
@@ -178,37 +73,9 @@ impl Hourly {
             self.classes.extend((self.edges.len() > known).then_some(class));
         }
         usage.fill(0.0);
-        match self.edges.first() {
-            None => {}
-            Some(&(_, only)) if self.edges.iter().all(|&(_, group)| group == only) => {
-                self.fill_one(programme, prices, only, usage)
-            }
-            Some(_) => self.pivot_through(programme, prices, usage),
-        }
-    }
-
-    /// With one group, the class that gains most from it goes first.
-    fn fill_one(&mut self, programme: &Programme, prices: &Prices, group: usize, usage: &mut [f64]) {
-        let blocks = programme.blocks;
-        self.classes
-            .sort_by(|&a, &b| prices.gain(programme, b, group).total_cmp(&prices.gain(programme, a, group)));
-        let (room, taken) = row(&mut self.values, 0, 2 * blocks).split_at_mut(blocks);
-        vectorized! {
-            room.fill(programme.capacity[group].into());
-            for &class in &self.classes {
-                let (loads, per_load) = (&programme.loads[class * blocks..], 1.0 / programme.rate(class, group));
-                for ((room, taken), &load) in room.iter_mut().zip(taken.iter_mut()).zip(loads) {
-                    *taken = room.min(load * per_load);
-                    *room -= *taken;
-                }
-                for (index, _) in programme.members.iter().enumerate().filter(|(_, member)| member.class == class) {
-                    let mut total = Lanes::ZERO;
-                    for (&taken, &stake) in taken.iter().zip(&programme.stakes[index * blocks..]) {
-                        total += taken * stake;
-                    }
-                    usage[index * programme.groups() + group] = total.sum();
-                }
-            }
+        if !self.edges.is_empty() {
+            self.ties.find(programme, &self.edges);
+            self.pivot_through(programme, prices, usage);
         }
     }
 
@@ -227,74 +94,179 @@ impl Hourly {
         self.limits.resize(classes, 0.0);
         self.limits.extend(&programme.capacity);
         self.open.clone_from(&programme.real);
+        let highest = self.classes.iter().map(|&class| programme.classes[class].range.1);
+        let slack = FEASIBLE * highest.chain(programme.capacity.iter().copied()).fold(0.0, f64::max);
         vectorized! {
-            let mut is_first = true;
-            for block in 0..blocks {
-                while let Some(hour) = self.open[block].lanes().next() {
-                    for (limit, &class) in self.limits.iter_mut().zip(&self.classes) {
-                        *limit = programme.loads[class * blocks + block][hour];
-                    }
-                    let slack = FEASIBLE * self.limits.iter().fold(0.0, |most: f64, &limit| most.max(limit));
-                    self.tableau.set_limits(&self.limits);
-                    if std::mem::take(&mut is_first) { self.tableau.maximize() } else { self.tableau.restore(slack) }
-                    self.write_formulas(programme);
-                    self.sweep(programme, (block, hour), slack, usage);
+            let loads = row(&mut self.loads, 0, classes * blocks);
+            for (index, &class) in self.classes.iter().enumerate() {
+                for (load, own) in loads[index..].iter_mut().step_by(classes).zip(programme.loads(class)) {
+                    *load = *one_by_one(own);
                 }
             }
-        }
-    }
-
-    #[inline(always)]
-    fn write_formulas(&mut self, programme: &Programme) {
-        self.formulas.clear();
-        self.terms.clear();
-        self.claims.clear();
-        for row in 0..self.limits.len() {
-            let (of_loads, of_capacity) = self.tableau.inverse(row).split_at(self.classes.len());
-            let constant =
-                of_capacity.iter().zip(&programme.capacity).map(|(weight, capacity)| weight * capacity).sum();
-            let first = self.terms.len();
-            let terms = of_loads.iter().zip(&self.classes).filter(|(weight, _)| **weight != 0.0);
-            self.terms.extend(terms.map(|(&weight, &class)| (weight, class * programme.blocks)));
-            self.formulas.push((constant, first, self.terms.len()));
-            if let Some((class, group)) = self.tableau.basic(row).map(|variable| self.edges[variable]) {
-                let members =
-                    programme.members.iter().enumerate().filter(|(_, member)| member.class == class);
-                self.claims
-                    .extend(members.map(|(member, _)| (row, member, member * programme.groups() + group)));
+            let (mut next, mut is_first) = (Some((0, 0)), true);
+            while let Some((block, hour)) = next {
+                for (limit, loads) in self.limits.iter_mut().zip(&self.loads[block * classes..][..classes]) {
+                    *limit = loads[hour];
+                }
+                self.tableau.set_limits(&self.limits);
+                if std::mem::take(&mut is_first) { self.tableau.maximize() } else { self.tableau.restore(slack) }
+                self.write_tests(programme, slack);
+                next = self.sweep((block, hour), slack);
+                self.add_usage(programme, usage);
+                self.share_ties(programme, usage);
             }
         }
     }
 
-    /// Places every open hour in which the basis is feasible, and in any case the hour that it was made for.
     #[inline(always)]
-    fn sweep(&mut self, programme: &Programme, (first, hour): (usize, usize), slack: f64, usage: &mut [f64]) {
-        let (values, sums) =
-            (row(&mut self.values, 0, self.formulas.len()), row(&mut self.sums, 0, self.claims.len()));
-        sums.fill(Lanes::ZERO);
-        for (block, open) in self.open.iter_mut().enumerate().skip(first).filter(|(_, open)| open.any()) {
+    fn write_tests(&mut self, programme: &Programme, slack: f64) {
+        let (tableau, classes) = (&self.tableau, self.classes.len());
+        self.tests.clear();
+        self.terms.resize(self.limits.len() * classes, (0.0, 0));
+        let mut count = 0;
+        for (part, constants) in row(&mut self.constants, 0, tableau.parts()).iter_mut().enumerate() {
+            let (of_loads, of_capacity) = tableau.inverse(part).split_at(classes);
+            let mut constant = Lanes::ZERO;
+            for (&weights, &capacity) in of_capacity.iter().zip(&programme.capacity) {
+                constant += weights * capacity;
+            }
+            let mut lowest = constant;
+            for (&weights, &class) in of_loads.iter().zip(&self.classes) {
+                let (low, high) = programme.classes[class].range;
+                lowest += (weights * low).min(weights * high);
+            }
+            *constants = constant;
+            for row in lowest.lt(-slack).lanes() {
+                for (class, weights) in of_loads.iter().enumerate() {
+                    self.terms[count] = (weights[row], class);
+                    count += usize::from(weights[row] != 0.0);
+                }
+                self.tests.push((constants[row], count));
+            }
+        }
+    }
+
+    /// Finds every open hour in which the basis is feasible, and in any case the hour that it was made for.
+    /// Returns the hour to solve next.
+    #[inline(always)]
+    fn sweep(&mut self, (first, hour): (usize, usize), slack: f64) -> Option<(usize, usize)> {
+        let (classes, mut next) = (self.classes.len(), None);
+        self.fits.clear();
+        for block in first..self.open.len() {
+            let (open, loads) = (&mut self.open[block], &self.loads[block * classes..][..classes]);
+            if *open == 0 {
+                continue;
+            }
             let mut lowest = Lanes::INFINITY;
-            for (value, &(constant, from, until)) in values.iter_mut().zip(&self.formulas) {
-                let mut sum = Lanes::from(constant);
-                for &(weight, loads) in &self.terms[from..until] {
-                    sum += programme.loads[loads + block] * weight;
+            let mut from = 0;
+            for &(constant, until) in &self.tests {
+                let mut value = Lanes::ZERO;
+                for &(weight, class) in &self.terms[from..until] {
+                    value += loads[class] * weight;
                 }
-                (*value, lowest) = (sum, lowest.min(sum));
+                (lowest, from) = (lowest.min(value + constant), until);
             }
-            let mut fits = lowest.ge(-slack) & *open;
-            if block == first {
-                fits.set(hour, true);
+            let lowest = lowest.stored();
+            let fits = (lowest.ge(-slack).bits() | u32::from(block == first) << hour) & *open;
+            if fits != 0 {
+                self.fits.push((block, fits));
+                *open &= !fits;
             }
-            if fits.any() {
-                *open = *open & !fits;
-                for (sum, &(row, member, _)) in sums.iter_mut().zip(&self.claims) {
-                    *sum += (values[row].max(0.0) * programme.stakes[member * programme.blocks + block])
-                        .when(fits);
+            if next.is_none() {
+                let shortage = Mask::from_bits(*open).pick(-lowest, f64::INFINITY);
+                // NaN, where amounts have overflowed, must not leave an hour open for ever.
+                let nearest = (!shortage.gt(shortage.lowest())).bits() & *open;
+                next = set_bits(nearest.into()).next().map(|hour| (block, hour));
+            }
+        }
+        next
+    }
+
+    /// Usage is linear in the loads, so the sums of those over the hours that fit give it.
+    #[inline(always)]
+    fn add_usage(&mut self, programme: &Programme, usage: &mut [f64]) {
+        let (classes, mut summed) = (self.classes.len(), None);
+        self.moments.resize(classes + 1, 0.0);
+        for row in 0..self.limits.len() {
+            let Some((class, group)) = self.tableau.basic(row).map(|variable| self.edges[variable]) else {
+                continue;
+            };
+            for (index, member) in
+                programme.members.iter().enumerate().filter(|(_, member)| member.class == class)
+            {
+                if summed.replace(member.stake) != Some(member.stake) {
+                    self.sum_moments(programme.stakes(member.stake));
+                }
+                let (part, lane) = (row / LANES, row % LANES);
+                let mut used = self.constants[part][lane] * self.moments[0];
+                for (weights, moment) in self.tableau.inverse(part).iter().zip(&self.moments[1..]) {
+                    used += weights[lane] * moment;
+                }
+                usage[index * programme.groups() + group] += if used > 0.0 { used } else { 0.0 };
+            }
+        }
+    }
+
+    /// Moves usage between tied classes in the hours that fit, if some of them overflow there.
+    #[inline(always)]
+    fn share_ties(&mut self, programme: &Programme, usage: &mut [f64]) {
+        let (pairs, tableau, classes) = (&self.ties.pairs, &self.tableau, self.classes.len());
+        let left = |row: usize| {
+            let class = *self.classes.get(tableau.basic_slack(row)?)?;
+            pairs.iter().any(|pair| pair.0 == class).then_some((row, pairs.len() + class))
+        };
+        self.tied_rows.clear();
+        self.tied_rows.extend((0..self.limits.len()).filter(|_| !pairs.is_empty()).filter_map(left));
+        if self.tied_rows.is_empty() {
+            return;
+        }
+        let used = |row: usize| {
+            let edge = self.edges[tableau.basic(row)?];
+            Some((row, pairs.iter().position(|&pair| pair == edge)?))
+        };
+        self.tied_rows.extend((0..self.limits.len()).filter_map(used));
+        let (before, values) =
+            row(&mut self.room, 0, 2 * pairs.len() + programme.classes.len()).split_at_mut(pairs.len());
+        for &(block, hours) in &self.fits {
+            values.fill(Lanes::ZERO);
+            for &(row, place) in &self.tied_rows {
+                let mut value = Lanes::ZERO;
+                for (&load, weights) in
+                    self.loads[block * classes..][..classes].iter().zip(tableau.inverse(row / LANES))
+                {
+                    value += load * weights[row % LANES];
+                }
+                values[place] =
+                    (value + self.constants[row / LANES][row % LANES]).max(0.0).when(Mask::from_bits(hours));
+            }
+            let (used, left) = values.split_at_mut(pairs.len());
+            before.copy_from_slice(used);
+            self.ties.share(programme, used, left);
+            for ((&(class, group), &after), &before) in pairs.iter().zip(&*used).zip(&*before) {
+                for (index, member) in
+                    programme.members.iter().enumerate().filter(|(_, member)| member.class == class)
+                {
+                    let cell = &mut usage[index * programme.groups() + group];
+                    *cell =
+                        (*cell + ((after - before) * programme.stakes(member.stake)[block]).sum()).max(0.0);
                 }
             }
         }
-        for (sum, &(_, _, cell)) in sums.iter().zip(&self.claims) {
-            usage[cell] += sum.sum();
+    }
+
+    #[inline(always)]
+    fn sum_moments(&mut self, stakes: &[Lanes]) {
+        let classes = self.classes.len();
+        let sums = row(&mut self.room, 0, classes + 1);
+        for (count, &(block, hours)) in self.fits.iter().enumerate() {
+            let stake = stakes[block].when(Mask::from_bits(hours));
+            let factors = std::iter::once(&Lanes::ONE).chain(&self.loads[block * classes..][..classes]);
+            for (sum, factor) in sums.iter_mut().zip(factors) {
+                *sum = if count == 0 { stake * *factor } else { *one_by_one(&*sum) + stake * *factor };
+            }
+        }
+        for (moment, sum) in self.moments.iter_mut().zip(sums) {
+            *moment = one_by_one(sum).sum();
         }
     }
 }

@@ -1,17 +1,22 @@
 //! Work → committed GPUs, spot, on-demand and shortfall, at the least cost.
 //!
 //! Workloads and pools that can reach each other form components, and each component goes to the fastest
-//! solver that is exact for it. `sorted` takes one workload, with one queue beside it, on all paths of a
-//! block at once. `general` takes anything, one path at a time, and is the reference for `sorted`.
+//! solver that is exact for it. Three work on all paths of a block at once: `sorted` takes one workload with one
+//! queue beside it, `shared_pool` any work on one pool, and `pair` two workloads. `general` takes anything, one path at a
+//! time, and is the reference for the others.
 
 mod alone;
 mod general;
 mod hourly;
 mod merit;
+mod pair;
 mod problem;
+mod programme;
 mod queues;
 mod rental;
+mod shared_pool;
 mod sorted;
+mod ties;
 
 use ndarray::Array2;
 
@@ -97,6 +102,8 @@ pub(crate) struct Placer {
     /// The pools of the component in hand.
     members: Vec<usize>,
     sorted: sorted::Solver,
+    shared_pool: shared_pool::Solver,
+    pair: pair::Solver,
     general: general::Solver,
     /// Sends everything to the general solver, for tests that compare the two.
     reference_only: bool,
@@ -115,7 +122,19 @@ struct Component<'a> {
     members: &'a [usize],
 }
 
-impl Component<'_> {
+impl<'a> Component<'a> {
+    fn is_queued(&self, stream: usize) -> bool {
+        self.plan.workloads[self.plan.streams[stream].workload].is_queued()
+    }
+
+    /// A stream's hourly loads, if it has no cap and they are the same on every path.
+    fn plain_points(&self, stream: usize) -> Option<&'a [Lanes]> {
+        match self.period.week.loads[self.plan.streams[stream].workload].variants.as_slice() {
+            [only] if self.rentals[stream].cap.is_none() => Some(&only.points),
+            _ => None,
+        }
+    }
+
     /// What placing a unit of a stream's work saves.
     #[inline(always)]
     fn value(&self, stream: usize) -> Lanes {
@@ -172,8 +191,11 @@ impl Placer {
                 let streams = connect(left & left.wrapping_neg(), &allocation.pools[..pools.len()], members);
                 left &= !streams.0;
                 let component = Component { plan, period, problem, pools, rentals, streams, members };
-                match sorted::suits(plan, streams).filter(|_| !self.reference_only) {
+                match sorted::suits(plan, streams) {
+                    _ if self.reference_only => self.general.solve(&component, allocation),
                     Some(pair) => self.sorted.solve(&component, pair, allocation),
+                    None if shared_pool::suits(&component) => self.shared_pool.solve(&component, allocation),
+                    None if self.pair.solve(&component, allocation) => {}
                     None => self.general.solve(&component, allocation),
                 }
             }

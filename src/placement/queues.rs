@@ -4,8 +4,12 @@
 //! small master programme mixes the hourly placements found so far with the queues, and its shadow prices
 //! ask for the next placement, until none would gain.
 
-use super::hourly::{Hourly, Prices, Programme};
-use crate::math::{Tableau, vectorized};
+use super::{
+    hourly::{Hourly, Prices},
+    programme::Programme,
+    ties::Ties,
+};
+use crate::math::{Lanes, Tableau, vectorized};
 
 /// A new placement must gain this share of the groups' value, which is far below the weights that break ties.
 const GAIN: f64 = 1e-12;
@@ -24,6 +28,7 @@ pub(super) struct Queues {
     limits: Vec<f64>,
     prices: Prices,
     usage: Vec<f64>,
+    ties: Ties,
 }
 
 impl Queues {
@@ -70,6 +75,7 @@ impl Queues {
             }
         }
         self.mix(programme, scale);
+        self.share_ties(programme);
         &self.usage
     }
 
@@ -117,6 +123,35 @@ impl Queues {
         vectorized! {
             master.set_limits(&self.limits);
             master.maximize();
+        }
+    }
+
+    /// Evens out queues that gain the same from a group. They take any hour, so their means say it all.
+    fn share_ties(&mut self, programme: &Programme) {
+        self.ties.find(programme, &self.edges);
+        if self.ties.pairs.is_empty() {
+            return;
+        }
+        let (groups, pairs) = (programme.groups(), &self.ties.pairs);
+        let members = |class: usize| {
+            programme.members.iter().enumerate().filter(move |(_, member)| member.class == class)
+        };
+        let used = |&(class, group): &(usize, usize)| {
+            members(class).map(|(index, _)| self.usage[index * groups + group]).sum::<f64>()
+        };
+        let mut left: Vec<f64> = programme.classes.iter().map(|class| class.mean).collect();
+        for (member, usage) in programme.members.iter().zip(self.usage.chunks_exact(groups)) {
+            let served =
+                usage.iter().enumerate().map(|(group, used)| used * programme.rate(member.class, group));
+            left[programme.classes[member.class].feeds.unwrap_or(member.class)] -= served.sum::<f64>();
+        }
+        let mut left: Vec<Lanes> = left.into_iter().map(|left| left.max(0.0).into()).collect();
+        let mut used: Vec<Lanes> = pairs.iter().map(|pair| used(pair).into()).collect();
+        self.ties.share(programme, &mut used, &mut left);
+        for (&(class, group), used) in pairs.iter().zip(used) {
+            for (index, member) in members(class) {
+                self.usage[index * groups + group] = used[0] * member.mean / programme.classes[class].mean;
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use super::{
     problem::serve,
 };
 use crate::{
-    math::{Lanes, Mask, vectorized},
+    math::{Lanes, Mask, one_by_one, vectorized},
     plan::{Plan, Streams, WhenFull},
 };
 
@@ -105,7 +105,7 @@ fn fill(case: &Component, stream: usize, slots: &mut [Slot], merits: &mut [Merit
     vectorized! {
         let worth = case.value(stream) * case.period.load[stream];
         for (slot, merit) in slots.iter().zip(merits.iter_mut()) {
-            merit.offered = slot.width.when(merit.cost.le(worth));
+            merit.offered = one_by_one(slot).width.when(merit.cost.le(worth));
         }
         merit::stack(merits);
         serve(case.plan, case.period, stream, merits);
@@ -180,7 +180,7 @@ fn share_with_queue(
         }
         // Both ends are optimal at the last bid, and so is the mix of them that serves just the queue.
         let mix = has_spare.pick((waiting - low.queued).per(high.queued - low.queued), 1.0);
-        for slot in slots.iter_mut() {
+        for slot in slots.iter_mut().map(one_by_one) {
             for who in 0..2 {
                 slot.taken[who] = slot.high[who] * mix + slot.low[who] * (1.0 - mix);
             }

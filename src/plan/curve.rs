@@ -62,14 +62,13 @@ impl Curve {
         lines.push([loads.iter().sum::<f64>() * share, 0.0]);
 
         let (low, high) = corners.first().zip(corners.last()).unwrap_or((&1.0, &1.0));
-        let (grid, mut cells, mut line) =
+        let (grid, mut cells, mut filled) =
             (Grid::spanning(*low, *high, CELLS as u64), Box::new([0; CELLS]), 0);
-        for cell in grid.first..=grid.last {
-            while corners.get(line).is_some_and(|&corner| corner <= grid.start_of(cell)) {
-                line += 1;
-            }
-            let has_corner = corners.get(line).is_some_and(|&corner| corner < grid.start_of(cell + 1));
-            cells[cell as usize % CELLS] = u16::try_from(line + 1).ok().filter(|_| !has_corner).unwrap_or(0);
+        for (line, &corner) in (1..).zip(corners.iter().chain(&[grid.start_of(grid.last + 1)])) {
+            let cell = corner.to_bits() >> grid.dropped_bits;
+            let reached = (cell - grid.first) as usize;
+            cells[filled.min(reached)..reached].fill(u16::try_from(line).unwrap_or(0));
+            filled = reached + usize::from(corner > grid.start_of(cell));
         }
         Self { corners, lines, grid, cells }
     }
@@ -89,7 +88,7 @@ impl Curve {
             }
             let mut cells = [0; LANES];
             for (cell, capacity) in cells.iter_mut().zip(capacity.max(lowest).min(highest).0) {
-                *cell = capacity.to_bits() >> grid.dropped_bits;
+                *cell = (capacity.to_bits() >> grid.dropped_bits) - grid.first;
             }
             // From memory, a lane costs one load. Out of a vector register it costs several steps.
             let (cells, capacity) = black_box((&cells, &capacity));
@@ -169,6 +168,20 @@ mod tests {
             for lane in 0..LANES {
                 let plain = hours.iter().map(|load| load.min(capacity[lane])).sum::<f64>() / hours.len() as f64;
                 prop_assert!((served[lane] - plain).abs() < 1e-13);
+            }
+        }
+    }
+
+    #[test]
+    fn noise_of_any_size_follows_blacks_formula_at_any_capacity() {
+        for deviation in [1e-12, 1e-4, 0.05, 0.4, 2.0] {
+            let capacity = Lanes::from_fn(|lane| libm::exp(deviation * (lane as f64 - 7.3)));
+            let mut served = capacity;
+            Curve::new(&[1.0], deviation).serve([&mut served].into_iter());
+            for (capacity, served) in capacity.0.into_iter().zip(served.0) {
+                let d1 = deviation / 2.0 - libm::log(capacity) / deviation;
+                let call = normal_cdf(d1) - capacity * normal_cdf(d1 - deviation);
+                assert!((served - (1.0 - call)).abs() < 1e-5, "{deviation}, {capacity}: {served}");
             }
         }
     }

@@ -28,7 +28,7 @@ pub(crate) use overrides::Story;
 pub(crate) use shapes::Position;
 pub(crate) use shift::{Occurrence, Revision, Shift};
 pub(crate) use strategy::{BASELINE, Ladder, Line, Origin, Purchase, Strategy};
-pub(crate) use week::{Load, Week};
+pub(crate) use week::{Load, Variant, Week};
 pub(crate) use workload::{Moment, Stream, Streams, WhenFull, Workload};
 
 use crate::{
@@ -142,6 +142,11 @@ impl Plan {
 
     pub fn months(&self) -> usize {
         self.calendar.months()
+    }
+
+    /// A workload's first stream. Prefill and decode have the same level.
+    pub fn stream_of(&self, workload: usize) -> usize {
+        self.streams.iter().position(|stream| stream.workload == workload).unwrap_or(0)
     }
 
     /// Whether every path is the same.

@@ -38,6 +38,8 @@ pub(crate) struct Variant {
     pub burstiness: f64,
     pub curve: Curve,
     pub points: Vec<Lanes>,
+    /// The lowest and the highest point.
+    pub range: (f64, f64),
 }
 
 impl Load {
@@ -103,8 +105,10 @@ impl Week {
                 // The noise keeps the mean exactly, whichever hours its strata fell on.
                 let mean: f64 = (0..points.len()).map(|index| noisy(index) * points[index].1).sum();
                 let scale = if burstiness > 0.0 && mean > 0.0 { 1.0 / mean } else { 1.0 };
+                let all = || (0..points.len()).map(|index| noisy(index) * scale);
+                let range = (all().fold(f64::INFINITY, f64::min), all().fold(0.0, f64::max));
                 let points = in_lanes(points.len(), |index| noisy(index) * scale);
-                Variant { burstiness, curve: Curve::new(&hours, burstiness), points }
+                Variant { burstiness, curve: Curve::new(&hours, burstiness), points, range }
             };
             let variants = levels.into_iter().map(variant).collect();
             let mut descending = hours.clone();

@@ -40,7 +40,7 @@ impl Review {
                 return;
             }
             let need = self.level_busy(plan, seen, ladder.busy.map_or(ratio, Lanes::from)) * seen.drawn[ladder.target];
-            let gap = need - self.held(book, seen, now, need);
+            let gap = need - self.held(book, seen, now, need).stored();
             let step = if past.month == 0 { ladder.first_step } else { ladder.step };
             for (position, &index) in ladder.offers.iter().enumerate() {
                 let (offer, chosen) = (&plan.offers[index], choice.equals(position as f64));
@@ -76,7 +76,7 @@ impl Review {
         for (stream, gpus) in self.gpus.iter_mut().enumerate() {
             *gpus = if ladder.streams.has(stream) { seen.load[stream].per(*gpus) } else { Lanes::ZERO };
         }
-        (choice, lowest)
+        (choice.stored(), lowest.stored())
     }
 
     #[inline(always)]
@@ -101,7 +101,7 @@ impl Review {
             gpus += seen.load[stream].per(seen.work[stream].speed[gpu]);
             value += self.values[stream].when(seen.work[stream].speed[gpu].gt(0.0));
         }
-        (Contract::rate(plan, offer, past.month, seen.prices, seen.drawn) * gpus).ratio(value)
+        (Contract::rate(plan, offer, past.month, seen.prices, seen.drawn) * gpus).ratio(value).stored()
     }
 
     /// The summed load that is reached in a `busy` share of hours.

@@ -66,7 +66,7 @@ impl Features {
         let mut facts: Vec<Lanes> = block.paths.shift_starts.iter().map(in_time).collect();
         facts.push(yearly(price_index(plan, block, plan.months() - 1)));
         for workload in 0..plan.workloads.len() {
-            let stream = plan.streams.partition_point(|stream| stream.workload < workload);
+            let stream = plan.stream_of(workload);
             facts.push(yearly(last.work[stream].level.ratio(first.work[stream].level)));
         }
         let costs: Vec<_> = (0..plan.strategies.len()).map(|strategy| block.cost(strategy)).collect();

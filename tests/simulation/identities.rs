@@ -74,3 +74,28 @@ fn work_that_is_served_plus_work_that_is_not_is_the_demand() {
         assert_close(served + number(result, "layers.shortfall") / 12.0, 50.0 * 8760.0, 1e-3);
     }
 }
+
+/// Both workloads rent H100s, so each gains the same from the eight that are held. The two B200s suit `a`, for whom
+/// they stand for four H100s. That leaves `a` wanting 8 and `b` 24, so they get 2 and 6 and rent the rest.
+#[test]
+fn a_pool_that_two_workloads_gain_the_same_from_is_split_by_what_each_still_wants() {
+    let scenario = r#"
+        start = 2027-01-01
+        months = 12
+        workload.a.gpus = { h100 = 12, b200 = 6 }
+        workload.b.gpus = { h100 = 24, b200 = 24 }
+        gpu = { h100.on_demand = 4, b200.on_demand = 9 }
+        offer.old = { gpu = "h100", months = 12, rate = 2 }
+        offer.new = { gpu = "b200", months = 12, rate = 5, node = 1 }
+        strategy.mix.buy = [{ offer = "old", gpus = 8 }, { offer = "new", gpus = 2 }]
+    "#;
+    // Each variant goes to another solver.
+    let queues = ["workload.a.when_full=queue", "workload.b.when_full=queue"];
+    for settings in [&[][..], &["workload.a.burst_cap=100"], &queues] {
+        let summary = summary(scenario, settings);
+        for (name, rented) in [("a", 6.0), ("b", 18.0)] {
+            let rent = number(&summary, &format!("strategies.mix.workloads.{name}.layers.on_demand"));
+            assert_close(rent, rented * 4.0 * 8760.0, 1e-3);
+        }
+    }
+}

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 pub(crate) use record::Span;
 pub(super) use size::{Sizes, buying};
 pub(crate) use work::Source;
-pub(super) use work::{stream_of, work_per_unit};
+pub(super) use work::work_per_unit;
 
 use crate::{
     error::Result,

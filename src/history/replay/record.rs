@@ -1,6 +1,6 @@
 //! Puts each workload's usage on one grid of steps, with its gaps filled from the past.
 
-use super::{Actuals, stream_of, work_per_unit};
+use super::{Actuals, work_per_unit};
 use crate::{
     error::{Error, Result},
     history::{
@@ -73,7 +73,7 @@ pub(super) fn fill(
     let (week, mut shares) = ((WEEK / span.step) as usize, Vec::new());
     let mut record = Record { step_hours: in_hours(span.step), loads: Vec::new() };
     for (index, (workload, series)) in plan.workloads.iter().zip(&actuals.series).enumerate() {
-        let (stream, (from, until)) = (stream_of(plan, index), median.live[index]);
+        let (stream, (from, until)) = (plan.stream_of(index), median.live[index]);
         let (mut loads, mut missing, mut first_known) = (Vec::<f64>::new(), 0, None);
         for (step, time) in (span.from..span.until).step_by(span.step as usize).enumerate() {
             let hour = in_hours(time - span.from);

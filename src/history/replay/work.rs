@@ -160,11 +160,6 @@ fn named_gpu(plan: &Plan, workload: &Workload, flag: Option<&str>, heading: &str
     find(name).map(Some).ok_or_else(refusal)
 }
 
-/// A workload's first stream. Prefill and decode have the same level.
-pub(crate) fn stream_of(plan: &Plan, workload: usize) -> usize {
-    plan.streams.iter().position(|stream| stream.workload == workload).unwrap_or(0)
-}
-
 /// The work an hour that a level of 1 in `unit` is, at one month's shape on one path.
 pub(crate) fn work_per_unit(unit: Unit, workload: &Workload, work: &Work, lane: usize) -> f64 {
     let output_tokens = match unit.quantity {

@@ -8,7 +8,7 @@ use crate::{
     error::{Error, Result},
     history::{
         grid::{HOUR, from_utc, hour_of_week},
-        replay::{Actuals, Source, stream_of, work_per_unit},
+        replay::{Actuals, Source, work_per_unit},
         series::Series,
         unit::Unit,
     },
@@ -112,7 +112,7 @@ impl Window {
 
     /// What one path has as the mean over these hours, in the column's unit.
     pub fn forecast(&self, plan: &Plan, paths: &Paths, lane: usize) -> f64 {
-        let work = &paths.months[self.month].work[stream_of(plan, self.workload)];
+        let work = &paths.months[self.month].work[plan.stream_of(self.workload)];
         let (from, until) = paths.live[self.workload];
         let up_to = |hour: Hour| {
             self.weights[((hour - plan.calendar.start_of(self.month)) as usize).min(self.weights.len() - 1)]
