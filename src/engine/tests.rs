@@ -117,6 +117,19 @@ fn fleet(workloads: &[String], buys: &[(&str, u32, &str)]) -> Plan {
     ])
 }
 
+/// With `burstiness` the two differ by method: one uses Black's formula, and the other averages over points.
+#[test]
+fn every_shipped_scenario_without_burstiness_agrees_with_the_general_solver() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios");
+    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let plans =
+        files.filter(|file| !file.ends_with("_market.toml")).map(|file| Plan::read(&file, &[]).unwrap());
+    let calm: Vec<_> =
+        plans.filter(|plan| plan.workloads.iter().all(|own| plan.inputs.is_zero(own.burstiness))).collect();
+    assert!(calm.len() >= 5);
+    calm.iter().for_each(assert_agrees_with_reference);
+}
+
 proptest! {
     #![proptest_config(seeded(64))]
 

@@ -9,7 +9,7 @@ use crate::{
     plan::{Plan, Right},
 };
 
-/// A gain below this share of the remaining value is rounding, and no reason to act.
+/// A gain below this share of the remaining value is rounding, and no reason to act or to prefer a later option.
 const NOTICEABLE: f64 = 1e-9;
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Trials {
             let options = offer.exit.map(|right| (None, right, open(right))).into_iter().chain(swaps);
 
             let (remaining, hours) = (contract.value_from(now, calendar), contract.end - now);
-            let mut best = remaining * NOTICEABLE;
+            let mut best = Lanes::ZERO;
             self.changes.clear();
             for (gpu, right, open) in options.filter(|(_, _, open)| open.any()) {
                 if !std::mem::replace(&mut is_quoted, true) {
@@ -52,7 +52,7 @@ impl Trials {
                 let (fee, bills_saved) =
                     (remaining * right.fee, if gpu.is_none() { remaining } else { Lanes::ZERO });
                 let gain = (before - after) * hours + bills_saved - fee;
-                let better = open & gain.gt(best);
+                let better = open & gain.gt(best + remaining * NOTICEABLE);
                 best = better.pick(gain, best);
                 self.changes.iter_mut().for_each(|(_, _, paths)| *paths = *paths & !better);
                 self.changes.push((gpu, right.fee, better));
