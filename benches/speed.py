@@ -1,16 +1,18 @@
 """Measures gpuhedge's speed and memory, beside the Numba peer on the same cores, and prints a Markdown table.
 
 Usage: python benches/speed.py target/release/gpuhedge
-Each time is the best of several runs. Run it on an otherwise idle machine.
+Each time is the best of several runs, and the two sides of a ratio take turns. Run it on an otherwise idle machine.
 """
 
 import json
 import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from typing import Any
 HERE = Path(__file__).parent
 BENCHMARK, FLAGSHIP = str(HERE / "benchmark.toml"), str(HERE.parent / "scenarios" / "three-quotes.toml")
 REPEATS = 3
+ROUNDS = 11
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,21 @@ def row(what: str, figure: str) -> None:
     print(f"| {what} | {figure} |", flush=True)
 
 
+def ratio(rounds: list[tuple[float, float]]) -> str:
+    """Each round has its own ratio, because a shared machine's speed drifts."""
+    ratios = [above / below for above, below in rounds]
+    return f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def against_numba() -> Timing:
-    peers = [timed(sys.executable, str(HERE / "peer.py"), "numba").result for _ in range(REPEATS)]
-    peer, ours = min(peers, key=lambda result: result["seconds"]), run(BENCHMARK)
+    rounds = [
+        (timed(sys.executable, str(HERE / "peer.py"), "numba").result, run(BENCHMARK, repeats=1)) for _ in range(ROUNDS)
+    ]
+    peer = min((peer for peer, _ in rounds), key=lambda result: result["seconds"])
+    ours = min((ours for _, ours in rounds), key=lambda timing: timing.seconds)
     row("A million paths: Numba's own timer", f"{peer['seconds']:.2f} s")
-    row(
-        "A million paths: gpuhedge, whole process",
-        f"{ours.seconds:.2f} s, {peer['seconds'] / ours.seconds:.1f}× as fast",
-    )
+    row("A million paths: gpuhedge, whole process", f"{ours.seconds:.2f} s")
+    row("Numba's time over gpuhedge's", ratio([(peer["seconds"], ours.seconds) for peer, ours in rounds]))
     row("Its peak memory", f"{ours.megabytes:.0f} MB")
 
     names = [name for name in peer["strategies"] if name != "sign-nothing"]
@@ -72,10 +82,16 @@ def against_numba() -> Timing:
 
 
 def scaling(million: Timing) -> None:
-    row(
-        "Two threads over one",
-        f"{run(BENCHMARK, '--threads', '1').seconds / run(BENCHMARK, '--threads', '2').seconds:.2f}×",
-    )
+    def on(threads: int) -> float:
+        return run(BENCHMARK, "--threads", str(threads), repeats=1).seconds
+
+    def apart() -> float:
+        with ThreadPoolExecutor() as pool:
+            return max(pool.map(on, [1, 1])) / 2
+
+    rounds = [(on(1), on(2), apart()) for _ in range(ROUNDS)]
+    row("Two threads over one", ratio([(one, two) for one, two, _ in rounds]))
+    row("Two separate processes over one, which is the machine's limit", ratio([(one, two) for one, _, two in rounds]))
     paths = run(BENCHMARK, "--paths", "10M", repeats=1)
     row("10 × the paths", f"{paths.seconds / million.seconds:.1f} × the time, {paths.megabytes:.0f} MB")
     months = run(BENCHMARK, "--set", "months=360", repeats=1)

@@ -85,7 +85,7 @@ impl<'a> Engine<'a> {
         paths: Range<usize>,
         fresh: impl Fn() -> T + Sync,
         observe: impl Fn(&mut T, &Block) + Sync,
-        mut merge: impl FnMut(T),
+        mut merge: impl FnMut(T) + Send,
     ) -> Result<()> {
         let size =
             paths.len().div_ceil(WAVE).next_multiple_of(REPLICATES).clamp(REPLICATES, MOST_CHUNK_PATHS);
@@ -102,11 +102,16 @@ impl<'a> Engine<'a> {
             self.progress.inspect(|report| report(chunk.len()));
             Ok(observer)
         };
+        let mut merge_all = |observers: Vec<Result<T>>| {
+            observers.into_iter().try_for_each(|observer| observer.map(&mut merge))
+        };
+        // A wave is merged while the next is played, so that no thread waits for that.
+        let mut played = Vec::new();
         for wave in paths.clone().step_by(size).collect::<Vec<_>>().chunks(WAVE) {
-            for observer in wave.par_iter().with_max_len(1).map(play).collect::<Vec<_>>() {
-                merge(observer?);
-            }
+            let (merged, next) =
+                rayon::join(|| merge_all(played), || wave.par_iter().with_max_len(1).map(play).collect());
+            played = merged.map(|()| next)?;
         }
-        Ok(())
+        merge_all(played)
     }
 }
