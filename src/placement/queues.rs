@@ -29,6 +29,8 @@ pub(super) struct Queues {
     prices: Prices,
     usage: Vec<f64>,
     ties: Ties,
+    /// For ties: what each tied pair uses, and then what each class has left.
+    tied: Vec<Lanes>,
 }
 
 impl Queues {
@@ -139,15 +141,18 @@ impl Queues {
         let used = |&(class, group): &(usize, usize)| {
             members(class).map(|(index, _)| self.usage[index * groups + group]).sum::<f64>()
         };
-        let mut left: Vec<f64> = programme.classes.iter().map(|class| class.mean).collect();
+        self.tied.clear();
+        self.tied.extend(
+            pairs.iter().map(used).chain(programme.classes.iter().map(|class| class.mean)).map(Lanes::from),
+        );
+        let (used, left) = self.tied.split_at_mut(pairs.len());
         for (member, usage) in programme.members.iter().zip(self.usage.chunks_exact(groups)) {
             let served =
                 usage.iter().enumerate().map(|(group, used)| used * programme.rate(member.class, group));
-            left[programme.classes[member.class].feeds.unwrap_or(member.class)] -= served.sum::<f64>();
+            let left = &mut left[programme.classes[member.class].feeds.unwrap_or(member.class)];
+            *left = (*left - served.sum::<f64>()).max(0.0);
         }
-        let mut left: Vec<Lanes> = left.into_iter().map(|left| left.max(0.0).into()).collect();
-        let mut used: Vec<Lanes> = pairs.iter().map(|pair| used(pair).into()).collect();
-        self.ties.share(programme, &mut used, &mut left);
+        self.ties.share(programme, used, left);
         for (&(class, group), used) in pairs.iter().zip(used) {
             for (index, member) in members(class) {
                 self.usage[index * groups + group] = used[0] * member.mean / programme.classes[class].mean;

@@ -15,11 +15,20 @@ pub(super) fn suits(case: &Component) -> bool {
 #[derive(Default)]
 pub(super) struct Solver {
     claims: Vec<Claim>,
+    /// For the claim in hand, the units that others want before it and beside it, each with its place in `claims`.
+    before: Vec<(usize, Lanes)>,
+    tied: Vec<(usize, Lanes)>,
+    /// Those that tie with it on every path, with the share of their load that is served so far.
+    peers: Vec<(usize, Lanes)>,
+    /// Each claim's loads in one block of hours.
+    points: Vec<Lanes>,
 }
 
 /// One stream's call on the pool.
 struct Claim {
     stream: usize,
+    /// Whether `taken` is yet to be worked out. A queue's is what it wants.
+    is_open: bool,
     is_queued: bool,
     /// What a unit saves it.
     gain: Lanes,
@@ -38,13 +47,6 @@ impl Claim {
     }
 }
 
-/// A stream's hourly load, with the units that it wants at its mean.
-struct Demand<'a> {
-    claim: usize,
-    points: &'a [Lanes],
-    units: Lanes,
-}
-
 impl Solver {
     pub fn solve(&mut self, case: &Component, allocation: &mut Allocation) {
         let (Component { period, problem, .. }, pool) = (*case, case.members[0]);
@@ -55,7 +57,7 @@ impl Solver {
                 let speed = problem.speed[[stream, pool]];
                 let (gain, is_queued) = (speed * case.value(stream), case.is_queued(stream));
                 let wanted = period.load[stream].per(speed).when(gain.gt(problem.price[pool]));
-                self.claims.push(Claim { stream, is_queued, gain, wanted, taken: wanted });
+                self.claims.push(Claim { stream, is_open: !is_queued, is_queued, gain, wanted, taken: wanted });
             }
             self.share_hours(case, capacity);
             for claim in &self.claims {
@@ -72,63 +74,56 @@ impl Solver {
     /// Works out what each stream that cannot wait takes.
     #[inline(always)]
     fn share_hours(&mut self, case: &Component, capacity: Lanes) {
-        let mut left =
-            (0..self.claims.len()).filter(|&index| !self.claims[index].is_queued).collect::<Vec<_>>();
-        let (mut before, mut tied, mut peers) = (Vec::new(), Vec::new(), Vec::new());
-        while let Some(&lead) = left.first() {
-            before.clear();
-            tied.clear();
-            peers.clear();
+        while let Some(lead) = self.claims.iter().find(|claim| claim.is_open) {
+            self.before.clear();
+            self.tied.clear();
+            self.peers.clear();
             for (index, other) in self.claims.iter().enumerate().filter(|(_, other)| !other.is_queued) {
-                let Some(points) = case.plain_points(other.stream) else { continue };
-                let (is_before, is_tied) = self.claims[lead].yields_to(other);
-                for (list, paths) in [(&mut before, is_before), (&mut tied, is_tied)] {
+                let (is_before, is_tied) = lead.yields_to(other);
+                for (list, paths) in [(&mut self.before, is_before), (&mut self.tied, is_tied)] {
                     if paths.any() {
-                        list.push(Demand { claim: index, points, units: other.wanted.when(paths) });
+                        list.push((index, other.wanted.when(paths)));
                     }
                 }
-                // Those that tie on every path meet the same room, which is then found once.
-                if !(!is_tied).any() && left.contains(&index) {
-                    peers.push(Demand { claim: index, points, units: Lanes::ZERO });
+                // They meet the same room, which is then found once.
+                if other.is_open && (other.stream == lead.stream || !(!is_tied).any()) {
+                    self.peers.push((index, Lanes::ZERO));
                 }
             }
-            add_up_hours(&case.period.week.weights, capacity, (&before, &tied), &mut peers);
-            for peer in &peers {
-                self.claims[peer.claim].taken = self.claims[peer.claim].wanted * peer.units;
-                left.retain(|&index| index != peer.claim);
+            for (block, weights) in case.period.week.weights.iter().enumerate() {
+                self.points.clear();
+                self.points.extend(
+                    self.claims.iter().filter_map(|claim| Some(case.plain_points(claim.stream)?[block])),
+                );
+                self.serve_block(weights, capacity);
+            }
+            for &(index, served) in &self.peers {
+                let claim = &mut self.claims[index];
+                (claim.taken, claim.is_open) = (claim.wanted * served, false);
             }
         }
     }
-}
 
-/// Leaves in each of the `peers` the share of its load that is served.
-#[inline(always)]
-fn add_up_hours(
-    weights: &[Lanes],
-    capacity: Lanes,
-    (before, tied): (&[Demand], &[Demand]),
-    peers: &mut [Demand],
-) {
-    let mut shares = [Lanes::ZERO; LANES];
-    for (block, weights) in weights.iter().enumerate() {
-        let hours = weights.gt(0.0).bits().count_ones() as usize;
+    #[inline(always)]
+    fn serve_block(&mut self, weights: &Lanes, capacity: Lanes) {
+        let (mut shares, hours) = ([Lanes::ZERO; LANES], weights.gt(0.0).bits().count_ones() as usize);
         for (hour, share) in shares.iter_mut().enumerate().take(hours) {
             let (mut room, mut asked) = (capacity, Lanes::ZERO);
-            for demand in before {
-                room -= demand.units * demand.points[block][hour];
+            for &(claim, units) in &self.before {
+                room -= units * self.points[claim][hour];
             }
-            for demand in tied {
-                asked += demand.units * demand.points[block][hour];
+            for &(claim, units) in &self.tied {
+                asked += units * self.points[claim][hour];
             }
             // Where nothing is asked the quotient is infinite or NaN, and the share is 1.
             *share = (room.max(0.0) / asked).min(1.0);
         }
-        for peer in peers.iter_mut() {
-            let (loads, mut served) = (peer.points[block] * *weights, peer.units);
+        for (claim, sum) in &mut self.peers {
+            let (loads, mut served) = (self.points[*claim] * *weights, *sum);
             for (share, load) in shares.iter().zip(loads.0).take(hours) {
                 served += *share * load;
             }
-            peer.units = served;
+            *sum = served;
         }
     }
 }
