@@ -56,7 +56,7 @@ def ratio(rounds: list[tuple[float, float]]) -> str:
     return f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
-def against_numba() -> Timing:
+def against_numba() -> None:
     rounds = [
         (timed(sys.executable, str(HERE / "peer.py"), "numba").result, run(BENCHMARK, repeats=1)) for _ in range(ROUNDS)
     ]
@@ -78,34 +78,37 @@ def against_numba() -> Timing:
             speed = f"{paths:,} paths in {small.seconds:.2f} s, {peer['seconds'] / small.seconds:.0f}× as fast"
             row("To Numba's standard error on every strategy's mean savings", speed)
             break
-    return ours
 
 
-def scaling(million: Timing) -> None:
-    def on(threads: int) -> float:
-        return run(BENCHMARK, "--threads", str(threads), repeats=1).seconds
+def threads() -> None:
+    def on(count: int, paths: str = "1M") -> float:
+        return run(BENCHMARK, "--threads", str(count), "--paths", paths, repeats=1).seconds
 
     def apart() -> float:
         with ThreadPoolExecutor() as pool:
-            return max(pool.map(on, [1, 1])) / 2
+            return max(pool.map(on, [1, 1], ["500k", "500k"]))
 
-    rounds = [(on(1), on(2), apart()) for _ in range(ROUNDS)]
+    # This ratio's target is near its limit, so it takes more rounds to tell the two apart.
+    rounds = [(on(1), on(2), apart()) for _ in range(3 * ROUNDS)]
     row("Two threads over one", ratio([(one, two) for one, two, _ in rounds]))
-    row("Two separate processes over one, which is the machine's limit", ratio([(one, two) for one, _, two in rounds]))
-    paths = run(BENCHMARK, "--paths", "10M", repeats=1)
-    row("10 × the paths", f"{paths.seconds / million.seconds:.1f} × the time, {paths.megabytes:.0f} MB")
-    months = run(BENCHMARK, "--set", "months=360", repeats=1)
-    row("10 × the months", f"{months.seconds / million.seconds:.1f} × the time, {months.megabytes:.0f} MB")
+    row("Two processes with half the paths each, over one", ratio([(one, two) for one, _, two in rounds]))
+
+
+def tenfold(what: str, scenario: str, *flags: str) -> None:
+    rounds = [(run(scenario, *flags, repeats=1), run(BENCHMARK, repeats=1)) for _ in range(REPEATS)]
+    time_taken = ratio([(large.seconds, usual.seconds) for large, usual in rounds])
+    row(f"10 × the {what}", f"{time_taken} the time, {max(large.megabytes for large, _ in rounds):.0f} MB")
+
+
+def scaling() -> None:
+    tenfold("paths", BENCHMARK, "--paths", "10M")
+    tenfold("months", BENCHMARK, "--set", "months=360")
     text = Path(BENCHMARK).read_text(encoding="utf-8")
     written = text[text.index("[strategy.") :]
     with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
         file.write(text + "".join(written.replace("[strategy.", f"[strategy.copy-{copy}-") for copy in range(9)))
         file.flush()
-        strategies = run(file.name, repeats=1)
-    row(
-        "10 × the written strategies",
-        f"{strategies.seconds / million.seconds:.1f} × the time, {strategies.megabytes:.0f} MB",
-    )
+        tenfold("written strategies", file.name)
 
 
 def fleet(workloads: int, pools: int, queues: int) -> str:
@@ -147,7 +150,9 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     print("| measure | figure |\n|---|---|")
-    scaling(against_numba())
+    against_numba()
+    threads()
+    scaling()
     row("The flagship, 20,000 paths, `--no-report`", f"{run(FLAGSHIP).seconds:.2f} s")
     row("The flagship with its report", f"{run(FLAGSHIP, report=True).seconds:.2f} s")
     placement()
