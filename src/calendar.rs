@@ -17,8 +17,7 @@ pub(crate) struct Calendar {
     origin: DateTime,
     /// When each month starts, on past the horizon for as long as a contract can outlive it.
     starts: Vec<Hour>,
-    /// The hours of each month that lie inside the horizon.
-    hours: Vec<f64>,
+    months: usize,
     end: Hour,
 }
 
@@ -26,27 +25,22 @@ impl Calendar {
     pub fn new(origin: DateTime, months: usize) -> Self {
         let all = 0..=months + 2 * limits::MONTHS;
         let starts: Vec<Hour> = all.map(|month| hours_between(origin, add_months(origin, month))).collect();
-        let hours = starts.windows(2).take(months).map(|month| month[1] - month[0]).collect();
-        Self { origin, hours, end: starts[months], starts }
+        Self { origin, months, end: starts[months], starts }
     }
 
     /// A horizon of so many hours, whose last month may be cut short.
     pub fn lasting(origin: DateTime, hours: f64) -> Self {
         let months = Self::new(origin, limits::MONTHS).starts.partition_point(|&start| start < hours);
-        let mut calendar = Self { end: hours, ..Self::new(origin, months) };
-        if let Some(last) = calendar.hours.last_mut() {
-            *last = hours.min(calendar.starts[months]) - calendar.starts[months - 1];
-        }
-        calendar
+        Self { end: hours, ..Self::new(origin, months) }
     }
 
     pub fn months(&self) -> usize {
-        self.hours.len()
+        self.months
     }
 
     /// Twelve-month spans, the last of which may be short.
     pub fn years(&self) -> usize {
-        self.months().div_ceil(12)
+        self.months.div_ceil(12)
     }
 
     pub fn end(&self) -> Hour {
@@ -68,7 +62,7 @@ impl Calendar {
     /// The hours of a month that lie inside the horizon.
     #[inline]
     pub fn hours_in(&self, month: usize) -> f64 {
-        self.hours[month]
+        self.end_of(month) - self.starts[month]
     }
 
     /// The month in which a moment falls.

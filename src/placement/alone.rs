@@ -49,17 +49,11 @@ impl Alone {
             for (index, pool) in pools.iter().enumerate() {
                 let gpu = gpu_of(pool);
                 for (month, merit) in paths.months[months.clone()].iter().zip(merits[index..].iter_mut().step_by(count)) {
-                    let work = &month.work[0];
-                    let slowed;
-                    let mut speed = &work.speed[gpu];
-                    if !work.replica.is_empty() {
-                        slowed = held_speed(plan, work, pools, 0, gpu);
-                        speed = &slowed;
-                    }
-                    merit.offered = (pool.capacity * *speed).per(month.load[0]);
+                    let speed = held_speed(plan, &month.work[0], pools, 0, gpu);
+                    merit.offered = (pool.capacity * speed).per(month.load[0]);
                     match count {
                         1 => merit.reached = merit.offered,
-                        _ => merit.cost = month.prices[gpu].on_demand.per(*speed),
+                        _ => merit.cost = month.prices[gpu].on_demand.per(speed),
                     }
                 }
             }
@@ -68,7 +62,7 @@ impl Alone {
                     merit::stack(merits);
                 }
             }
-            serve(plan, &paths.whole(months.start), 0, merits);
+            serve(plan, &paths.whole(months.start), 0, merit::reached(merits));
             for (index, (pool, sums)) in pools.iter().zip(&mut self.times).enumerate() {
                 let (mut time, gpu) = (PoolTime::default(), gpu_of(pool));
                 for ((month, merits), served) in months.clone().zip(merits.chunks_exact(count)).zip(served.iter_mut()) {

@@ -121,7 +121,7 @@ impl Solver {
         for stream in
             streams.iter().filter(|&stream| period.load[stream][lane] * self.values[stream][0][lane] > 0.0)
         {
-            let is_queued = plan.workloads[plan.streams[stream].workload].is_queued();
+            let is_queued = plan.is_queued(stream);
             let cap = rentals[stream].cap.as_ref().map_or(f64::INFINITY, |cap| cap[lane]);
             let rentable = Tranche {
                 stream,

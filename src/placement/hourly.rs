@@ -191,9 +191,7 @@ impl Hourly {
             let Some((class, group)) = self.tableau.basic(row).map(|variable| self.edges[variable]) else {
                 continue;
             };
-            for (index, member) in
-                programme.members.iter().enumerate().filter(|(_, member)| member.class == class)
-            {
+            for (index, member) in programme.members_of(class) {
                 if summed.replace(member.stake) != Some(member.stake) {
                     self.sum_moments(programme.stakes(member.stake));
                 }
@@ -243,9 +241,7 @@ impl Hourly {
             before.copy_from_slice(used);
             self.ties.share(programme, used, left);
             for ((&(class, group), &after), &before) in pairs.iter().zip(&*used).zip(&*before) {
-                for (index, member) in
-                    programme.members.iter().enumerate().filter(|(_, member)| member.class == class)
-                {
+                for (index, member) in programme.members_of(class) {
                     let cell = &mut usage[index * programme.groups() + group];
                     *cell =
                         (*cell + ((after - before) * programme.stakes(member.stake)[block]).sum()).max(0.0);

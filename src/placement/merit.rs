@@ -17,10 +17,9 @@ pub(super) struct Merit {
     pub reached: Lanes,
 }
 
-impl Merit {
-    pub fn reaching(reached: Lanes) -> Self {
-        Self { reached, ..Self::default() }
-    }
+#[inline(always)]
+pub(super) fn reached(pools: &mut [Merit]) -> impl Iterator<Item = &mut Lanes> {
+    pools.iter_mut().map(|pool| &mut pool.reached)
 }
 
 /// Adds up what is offered at each pool's cost and below it.

@@ -123,10 +123,6 @@ struct Component<'a> {
 }
 
 impl<'a> Component<'a> {
-    fn is_queued(&self, stream: usize) -> bool {
-        self.plan.workloads[self.plan.streams[stream].workload].is_queued()
-    }
-
     /// A stream's hourly loads, if it has no cap and they are the same on every path.
     fn plain_points(&self, stream: usize) -> Option<&'a [Lanes]> {
         match self.period.week.loads[self.plan.streams[stream].workload].variants.as_slice() {

@@ -77,7 +77,7 @@ impl Solver {
         let mut all = case.streams.iter();
         let (Some(first), Some(second), None) = (all.next(), all.next(), all.next()) else { return false };
         let streams = [first, second];
-        let suits = |stream: usize| case.plain_points(stream).filter(|_| !case.is_queued(stream));
+        let suits = |stream: usize| case.plain_points(stream).filter(|_| !case.plan.is_queued(stream));
         let ([Some(a), Some(b)], ..=MOST_POOLS) = (streams.map(suits), case.members.len()) else {
             return false;
         };

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::{Allocation, Filled, Rental, Spent, merit::Merit};
+use super::{Allocation, Filled, Rental, Spent};
 use crate::{
     contract::{Pool, Supply},
     math::{Lanes, Mask, vectorized},
@@ -82,9 +82,6 @@ impl Problem {
             filled.reach = Streams(0);
             for stream in (0..rentals.len()).filter(|&stream| pool.streams.has(stream)) {
                 let speed = match &pool.supply {
-                    Supply::Gpu(gpu) if period.work[stream].replica.is_empty() => {
-                        period.work[stream].speed[*gpu]
-                    }
                     Supply::Gpu(gpu) => held_speed(plan, &period.work[stream], pools, stream, *gpu),
                     Supply::Spend(gpus) => {
                         spend_speed(plan, period, stream, gpus, band, &mut self.spent[[stream, index]])
@@ -129,28 +126,31 @@ impl Problem {
 /// What placement counts for saving a `cost` on a unit of a stream's work.
 #[inline(always)]
 pub(super) fn worth(plan: &Plan, stream: usize, cost: Lanes, cheapest: Lanes) -> Lanes {
-    let is_queued = plan.workloads[plan.streams[stream].workload].is_queued();
-    cost.max(cheapest * LEAST_VALUE) * if is_queued { 1.0 - QUEUE_DEFERENCE } else { 1.0 }
+    cost.max(cheapest * LEAST_VALUE) * if plan.is_queued(stream) { 1.0 - QUEUE_DEFERENCE } else { 1.0 }
 }
 
 /// The mean work an hour by which a stream passes a `cap`.
 fn beyond(plan: &Plan, period: &Period, stream: usize, cap: &Lanes) -> Lanes {
-    let mut capped = [Merit::reaching(cap.per(period.load[stream]))];
-    serve(plan, period, stream, &mut capped);
-    period.load[stream] * (1.0 - capped[0].reached).max(0.0)
+    let mut served = cap.per(period.load[stream]);
+    serve(plan, period, stream, std::iter::once(&mut served));
+    period.load[stream] * (1.0 - served).max(0.0)
 }
 
-/// Replaces the capacity that each pool has `reached` by the mean load of a stream that it serves, both in
-/// multiples of its mean load.
-pub(super) fn serve(plan: &Plan, period: &Period, stream: usize, pools: &mut [Merit]) {
+/// Replaces each capacity by the mean load of a stream that it serves, both in multiples of its mean load.
+pub(super) fn serve<'a>(
+    plan: &Plan,
+    period: &Period,
+    stream: usize,
+    capacities: impl Iterator<Item = &'a mut Lanes>,
+) {
     let workload = plan.streams[stream].workload;
     let variants = period.week.loads[workload].variants.as_slice();
     if let [only] = variants {
-        return vectorized! { only.curve.serve(pools.iter_mut().map(|pool| &mut pool.reached)) };
+        return vectorized! { only.curve.serve(capacities) };
     }
     // With a range of burstiness, each path has the curve of its own level.
-    for pool in pools {
-        for (capacity, &level) in pool.reached.0.iter_mut().zip(&period.drawn.variants[workload]) {
+    for lanes in capacities {
+        for (capacity, &level) in lanes.0.iter_mut().zip(&period.drawn.variants[workload]) {
             *capacity = variants[usize::from(level)].curve.served(*capacity);
         }
     }
@@ -160,6 +160,9 @@ pub(super) fn serve(plan: &Plan, period: &Period, stream: usize, pools: &mut [Me
 /// slower one, and with too few for any it cannot run.
 #[inline(always)]
 pub(super) fn held_speed(plan: &Plan, work: &Work, pools: &[Pool], stream: usize, gpu: usize) -> Lanes {
+    if work.replica.is_empty() {
+        return work.speed[gpu];
+    }
     let mut held = Lanes::ZERO;
     for pool in pools.iter().filter(|pool| pool.supply == Supply::Gpu(gpu) && pool.streams.has(stream)) {
         held += pool.capacity;

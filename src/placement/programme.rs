@@ -69,6 +69,12 @@ impl Programme {
         &self.stakes[row * self.blocks..][..self.blocks]
     }
 
+    /// The members of one class, each with its place among all members.
+    #[inline(always)]
+    pub fn members_of(&self, class: usize) -> impl Iterator<Item = (usize, &Member)> {
+        self.members.iter().enumerate().filter(move |(_, member)| member.class == class)
+    }
+
     /// Sets each hour's share of time, for the programmes that follow.
     pub fn set_week(&mut self, weights: &[Lanes]) {
         self.blocks = weights.len();

@@ -135,11 +135,8 @@ impl Queues {
             return;
         }
         let (groups, pairs) = (programme.groups(), &self.ties.pairs);
-        let members = |class: usize| {
-            programme.members.iter().enumerate().filter(move |(_, member)| member.class == class)
-        };
         let used = |&(class, group): &(usize, usize)| {
-            members(class).map(|(index, _)| self.usage[index * groups + group]).sum::<f64>()
+            programme.members_of(class).map(|(index, _)| self.usage[index * groups + group]).sum::<f64>()
         };
         self.tied.clear();
         self.tied.extend(
@@ -154,7 +151,7 @@ impl Queues {
         }
         self.ties.share(programme, used, left);
         for (&(class, group), used) in pairs.iter().zip(used) {
-            for (index, member) in members(class) {
+            for (index, member) in programme.members_of(class) {
                 self.usage[index * groups + group] = used[0] * member.mean / programme.classes[class].mean;
             }
         }
@@ -168,9 +165,7 @@ impl Queues {
                 continue;
             };
             if let Some(&(class, group)) = self.edges.get(variable) {
-                for (index, member) in
-                    programme.members.iter().enumerate().filter(|(_, member)| member.class == class)
-                {
+                for (index, member) in programme.members_of(class) {
                     self.usage[index * programme.groups() + group] +=
                         amount / scale * member.mean / programme.classes[class].mean;
                 }

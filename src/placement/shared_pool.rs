@@ -55,7 +55,7 @@ impl Solver {
         vectorized! {
             for stream in case.streams.iter() {
                 let speed = problem.speed[[stream, pool]];
-                let (gain, is_queued) = (speed * case.value(stream), case.is_queued(stream));
+                let (gain, is_queued) = (speed * case.value(stream), case.plan.is_queued(stream));
                 let wanted = period.load[stream].per(speed).when(gain.gt(problem.price[pool]));
                 self.claims.push(Claim { stream, is_open: !is_queued, is_queued, gain, wanted, taken: wanted });
             }

@@ -34,7 +34,7 @@ pub(super) fn suits(plan: &Plan, component: Streams) -> Option<(usize, Option<us
     match (streams.next()?, streams.next(), streams.next()) {
         // A queue's week is flat, so alone it is like any other workload.
         (only, None, _) => Some((only, None)),
-        (first, Some(second), None) => match (workload(first).is_queued(), workload(second).is_queued()) {
+        (first, Some(second), None) => match (plan.is_queued(first), plan.is_queued(second)) {
             (false, true) => Some((first, Some(second))),
             (true, false) => Some((second, Some(first))),
             _ => None,
@@ -108,7 +108,7 @@ fn fill(case: &Component, stream: usize, slots: &mut [Slot], merits: &mut [Merit
             merit.offered = one_by_one(slot).width.when(merit.cost.le(worth));
         }
         merit::stack(merits);
-        serve(case.plan, case.period, stream, merits);
+        serve(case.plan, case.period, stream, merit::reached(merits));
         for (index, slot) in slots.iter_mut().enumerate() {
             slot.taken[0] = merit::busy(merits, index) * merits[index].offered * slot.units;
         }

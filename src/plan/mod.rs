@@ -149,6 +149,11 @@ impl Plan {
         self.streams.iter().position(|stream| stream.workload == workload).unwrap_or(0)
     }
 
+    #[inline]
+    pub fn is_queued(&self, stream: usize) -> bool {
+        self.workloads[self.streams[stream].workload].is_queued()
+    }
+
     /// Whether every path is the same.
     pub fn is_certain(&self) -> bool {
         let inputs = &self.inputs;

@@ -14,7 +14,7 @@ pub(crate) use effects::throughput_under;
 pub(crate) use paths::{Paths, Period, PeriodLoads, Price, Record, Work};
 
 use crate::{
-    calendar::{HOURS_PER_DAY, Hour},
+    calendar::HOURS_PER_DAY,
     error::{Error, Result},
     math::{Lanes, one_by_one, vectorized},
     plan::{Moment, Plan, Week, Workload},
@@ -29,8 +29,6 @@ pub(crate) struct Sampler<'a> {
     draws: Draws,
     regime: Regime,
     trends: Trends,
-    /// For each workload, when it is live on every path of the block.
-    all_live: Vec<(Hour, Hour)>,
     pub paths: Paths,
 }
 
@@ -42,7 +40,6 @@ impl<'a> Sampler<'a> {
             draws: Draws::new(plan.seed),
             regime: Regime::new(plan),
             trends: Trends::new(plan),
-            all_live: Vec::new(),
             paths: Paths::new(plan, record),
         }
     }
@@ -56,9 +53,6 @@ impl<'a> Sampler<'a> {
         for (workload, live) in plan.workloads.iter().zip(&mut self.paths.live) {
             *live = live_between(plan, workload, &self.paths.drawn, self.paths.record.is_some());
         }
-        self.all_live.clear();
-        self.all_live
-            .extend(self.paths.live.iter().map(|&(from, until)| (-(-from).lowest(), until.lowest())));
         vectorized! {
             self.regime.begin(plan, &self.draws, &self.paths.drawn);
             self.paths.shift_starts.clone_from(&self.regime.starts);
@@ -113,16 +107,11 @@ impl<'a> Sampler<'a> {
                     today * self.trends.demand[stream.workload][index] * shifted.demand
                 }
             };
-            let (all_begun, first_ended) = self.all_live[stream.workload];
-            if all_begun <= start && end <= first_ended {
-                (work.volume, month.load[at]) = (work.level * (end - start), work.level);
-            } else {
-                let (from, until) = live[stream.workload];
-                let (from, until) = (from.max(start), until.min(end));
-                month.is_cut |= (until.gt(from) & (from.gt(start) | until.lt(end))).any();
-                work.volume = work.level * (until - from).max(0.0);
-                month.load[at] = work.level.when(until.gt(from));
-            }
+            let (from, until) = live[stream.workload];
+            let (from, until) = (from.max(start), until.min(end));
+            month.is_cut |= (until.gt(from) & (from.gt(start) | until.lt(end))).any();
+            work.volume = work.level * (until - from).max(0.0);
+            month.load[at] = work.level.when(until.gt(from));
             work.total_tokens = shifted.total_tokens;
             work.shape = shifted.shape;
             if !shifted.replica.is_empty() {

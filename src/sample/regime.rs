@@ -33,10 +33,10 @@ pub(super) struct Regime {
     speeds: Vec<Speed>,
 }
 
-/// The lanes in which some shift of each kind starts or ends, as bits.
+/// Whether a shift of the market starts or ends, and the lanes in which a shift of work does, as bits.
 #[derive(Clone, Copy, Default)]
 struct Changes {
-    market: u32,
+    market: bool,
     work: u32,
 }
 
@@ -94,7 +94,7 @@ impl Regime {
     #[inline(always)]
     pub fn begin(&mut self, plan: &Plan, draws: &Draws, drawn: &Drawn) {
         self.changes.fill(Changes::default());
-        self.changes[0] = Changes { market: Mask::ALL.bits(), work: Mask::ALL.bits() };
+        self.changes[0] = Changes { market: true, work: Mask::ALL.bits() };
         for &index in &plan.shift_order {
             let shift = &plan.shifts[index];
             let (first, months) = (shift.window.0 as f64, (shift.window.1 - shift.window.0 + 1) as f64);
@@ -113,13 +113,13 @@ impl Regime {
             };
             self.starts[index] = shift.requires.map_or(own, |required| own.max(self.starts[required]));
             self.ends[index] = self.starts[index] + shift.lasts.map_or(NEVER.into(), |lasts| drawn[lasts]);
-            let (market, work) = (u32::from(shift.acts_on_market()), u32::from(shift.acts_on_work()));
+            let (market, work) = (shift.acts_on_market(), u32::from(shift.acts_on_work()));
             for months in
                 [self.starts[index], self.ends[index]].iter().take(1 + usize::from(shift.lasts.is_some()))
             {
                 for (lane, month) in months.min(plan.months() as f64).0.into_iter().enumerate() {
                     let changes = &mut self.changes[month as u32 as usize];
-                    changes.market |= market << lane;
+                    changes.market |= market;
                     changes.work |= work << lane;
                 }
             }
@@ -132,10 +132,10 @@ impl Regime {
     #[inline(always)]
     pub fn advance(&mut self, plan: &Plan, drawn: &Drawn, month: usize) {
         let Changes { market, work } = self.changes[month];
-        if market | work == 0 {
+        if !market && work == 0 {
             return;
         }
-        if market != 0 {
+        if market {
             self.apply_to_market(plan, drawn, month as f64);
         }
         for lane in set_bits(work.into()) {
@@ -204,14 +204,6 @@ impl Regime {
         shifted.total_tokens[lane] =
             row.input_tokens.map_or(f64::NAN, |input| 1.0 + input / row.output_tokens);
         let unit = if workload.in_tokens { MTOK_PER_HOUR * drawn[workload.max_load][lane] } else { 1.0 };
-        if !workload.shapes.has_model() {
-            for (shifted, (speed, &runs)) in
-                shifted.speed.iter_mut().zip(self.speeds.iter().zip(&workload.runs_on))
-            {
-                shifted[lane] = if runs { speed.given * unit } else { 0.0 };
-            }
-            return;
-        }
         for (gpu, speed) in self.speeds.iter().enumerate() {
             let estimate = row.best(gpu, stream.phase);
             let mut rate = speed.rate(workload, shape, gpu, stream.phase);
@@ -221,7 +213,9 @@ impl Regime {
                 rate *= if speed.given > 0.0 { 1.0 } else { plan.gpus[gpu].estimate_bias };
             }
             shifted.speed[gpu][lane] = rate * unit;
-            shifted.replica[gpu][lane] = estimate.map_or(0.0, |estimate| estimate.replica_gpus.into());
+            if let Some(replica) = shifted.replica.get_mut(gpu) {
+                replica[lane] = estimate.map_or(0.0, |estimate| estimate.replica_gpus.into());
+            }
         }
     }
 

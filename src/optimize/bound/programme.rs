@@ -117,7 +117,6 @@ impl<'a> Programme<'a> {
             (hours * plan.discount[month] / HOURS_PER_MEAN_MONTH, self.overflow_prices(paths, month, lane));
         let load = |stream: usize| today.work[stream].volume[lane] / hours;
         let streams = || (0..plan.streams.len()).filter(|&stream| load(stream) > 0.0);
-        let is_queued = |stream: usize| plan.workloads[plan.streams[stream].workload].is_queued();
 
         // By stream and group, the work an hour that a unit of each variable does.
         let mut served = vec![vec![Vec::new(); self.groups.len()]; plan.streams.len()];
@@ -141,7 +140,7 @@ impl<'a> Programme<'a> {
                     let gain = speed * prices[stream] - resale;
                     if gain > 0.0 {
                         // A queue has one limit for the whole week.
-                        let (row, part) = if is_queued(stream) { (0, share) } else { (group, 1.0) };
+                        let (row, part) = if plan.is_queued(stream) { (0, share) } else { (group, 1.0) };
                         let most = load(stream) * loads[plan.streams[stream].workload] / (speed * part);
                         let units = problem.add_var(-gain * share * weight, (0.0, most));
                         used.push((units, 1.0));
