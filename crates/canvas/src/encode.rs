@@ -1,6 +1,9 @@
 //! Pixels to PNG. A chart has few colours, so a palette makes the file small and quick to compress.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{cmp::Reverse, collections::HashMap, iter};
+
+/// Most of a chart is flat, so runs of one colour are measured this many pixels at a time.
+const STRIDE: usize = 16;
 
 pub(super) fn png(pixels: &[u8], width: usize) -> Vec<u8> {
     let pixels = pixels.as_chunks::<3>().0;
@@ -14,7 +17,7 @@ pub(super) fn png(pixels: &[u8], width: usize) -> Vec<u8> {
         colours[place].1 += run.len();
         (place, run.len())
     };
-    let runs: Vec<_> = pixels.chunk_by(|a, b| a == b).map(run).collect();
+    let runs: Vec<_> = runs_of(pixels).map(run).collect();
 
     let mut common = colours.clone();
     common.sort_by_key(|&(_, count)| Reverse(count));
@@ -37,4 +40,16 @@ pub(super) fn png(pixels: &[u8], width: usize) -> Vec<u8> {
     let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&indices));
     written.expect("a sheet has rows, and memory takes any write");
     bytes
+}
+
+fn runs_of(mut pixels: &[[u8; 3]]) -> impl Iterator<Item = &[[u8; 3]]> {
+    iter::from_fn(move || {
+        let (&colour, mut length) = (pixels.first()?, 1);
+        // Pixels are all alike if they equal themselves moved along by one.
+        while pixels.get(length) == Some(&colour) {
+            let ahead = pixels.get(length..=length + STRIDE).map(<[_]>::as_flattened);
+            length += if ahead.is_some_and(|ahead| ahead[3..] == ahead[..3 * STRIDE]) { STRIDE } else { 1 };
+        }
+        pixels.split_off(..length)
+    })
 }

@@ -122,10 +122,13 @@ impl Folder {
     /// Whether a staged file would replace someone else's. Git and artifact stores often lose the hidden list, so a file
     /// is also ours if it bears the mark of a page, or opens as the new one does.
     fn is_foreign(&self, name: &str, list: &str) -> bool {
-        let Ok(there) = fs::read(self.path.join(name)) else { return false };
         let is_listed = |entry: &str| {
             entry.split('\t').skip(1).eq([name, &stamp(&self.path.join(name)).unwrap_or_default()])
         };
+        if list.lines().any(is_listed) {
+            return false;
+        }
+        let Ok(there) = fs::read(self.path.join(name)) else { return false };
         let is_ours = if name.ends_with(".html") {
             String::from_utf8_lossy(&there).contains(PAGE_MARK)
         } else {
@@ -135,7 +138,7 @@ impl Folder {
                 .is_ok()
                 && there.starts_with(&opening)
         };
-        !(there.is_empty() || is_ours || list.lines().any(is_listed))
+        !(there.is_empty() || is_ours)
     }
 
     /// Moves the old files aside and the new ones in, or else puts everything back.

@@ -3,7 +3,10 @@
 use std::io::{self, Write};
 
 use gpuhedge_analysis::study::{self, PathBatch};
-use gpuhedge_base::error::Result;
+use gpuhedge_base::{
+    error::Result,
+    json::{write_cells, write_row_of},
+};
 use gpuhedge_scenario::{metric::Metric, plan::Plan};
 use gpuhedge_simulation::{engine::Outcomes, sample::assumed};
 use rayon::prelude::*;
@@ -13,6 +16,7 @@ use super::folder::Folder;
 /// With more rows than a spreadsheet holds, the file is Parquet.
 #[cfg(feature = "parquet")]
 const MOST_CSV_ROWS: usize = 1 << 20;
+const PATHS_AT_ONCE: usize = 32;
 
 pub fn write(folder: &Folder, plan: &Plan, outcomes: &Outcomes) -> Result<()> {
     let batches = study::every_path(plan, outcomes).map(|batch| batch.map_err(io::Error::other));
@@ -44,33 +48,34 @@ fn write_csv<'a>(
 ) -> io::Result<()> {
     let drawn: String = assumed::names(plan).iter().map(|name| format!(",{}", csv_text(name))).collect();
     writeln!(file, "path,strategy,{}{drawn}", Metric::ALL.map(Metric::name).join(","))?;
-    let names: Vec<_> = plan.strategies.iter().map(|strategy| csv_text(&strategy.name)).collect();
+    let names: Vec<_> =
+        plan.strategies.iter().map(|strategy| format!(",{}", csv_text(&strategy.name))).collect();
     for batch in batches {
         let batch = batch?;
         let drawn = assumed::values(plan, batch.numbers.clone());
-        let rows_of = |path: usize| {
+        let columns: Vec<_> = (0..names.len())
+            .map(|strategy| Metric::ALL.map(|metric| batch.values(strategy, metric)))
+            .collect();
+        let rows_of = |paths: Vec<usize>| {
             let (mut rows, mut ending) = (Vec::new(), Vec::new());
-            write_cells(&mut ending, &drawn[path])?;
-            ending.push(b'\n');
-            for (strategy, name) in names.iter().enumerate() {
-                write!(rows, "{},{name}", batch.numbers.start + path)?;
-                write_cells(&mut rows, &Metric::ALL.map(|metric| batch.values(strategy, metric)[path]))?;
-                rows.extend(&ending);
+            for path in paths {
+                let number = (batch.numbers.start + path).to_string();
+                ending.clear();
+                write_cells(&mut ending, &drawn[path]);
+                ending.push(b'\n');
+                for (name, columns) in names.iter().zip(&columns) {
+                    rows.extend_from_slice(number.as_bytes());
+                    rows.extend_from_slice(name.as_bytes());
+                    write_row_of(&mut rows, columns, path);
+                    rows.extend_from_slice(&ending);
+                }
             }
-            Ok(rows)
+            rows
         };
-        for rows in (0..batch.numbers.len()).into_par_iter().map(rows_of).collect::<io::Result<Vec<_>>>()? {
+        for rows in
+            (0..batch.numbers.len()).into_par_iter().chunks(PATHS_AT_ONCE).map(rows_of).collect::<Vec<_>>()
+        {
             file.write_all(&rows)?;
-        }
-    }
-    Ok(())
-}
-
-fn write_cells(row: &mut Vec<u8>, values: &[f64]) -> io::Result<()> {
-    for value in values {
-        row.push(b',');
-        if !value.is_nan() {
-            serde_json::to_writer(&mut *row, &(value + 0.0))?;
         }
     }
     Ok(())

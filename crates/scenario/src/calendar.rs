@@ -18,7 +18,8 @@ pub struct Calendar {
     origin: DateTime,
     /// When each month starts, on past the horizon for as long as a contract can outlive it.
     starts: Vec<Hour>,
-    months: usize,
+    /// The hours of each month of the horizon.
+    hours: Vec<Hours>,
     end: Hour,
 }
 
@@ -26,29 +27,35 @@ impl Calendar {
     pub fn new(origin: DateTime, months: usize) -> Self {
         let all = 0..=months + 2 * limits::MONTHS;
         let starts: Vec<Hour> = all.map(|month| hours_between(origin, add_months(origin, month))).collect();
-        Self { origin, months, end: starts[months], starts }
+        let hours = starts[..=months].windows(2).map(|pair| pair[1] - pair[0]).collect();
+        Self { origin, hours, end: starts[months], starts }
     }
 
     /// A horizon of so many hours, whose last month may be cut short.
     pub fn lasting(origin: DateTime, end: Hour) -> Self {
         let months = Self::new(origin, limits::MONTHS).starts.partition_point(|&start| start < end);
-        Self { end, ..Self::new(origin, months) }
+        let mut calendar = Self { end, ..Self::new(origin, months) };
+        calendar.hours =
+            Month::first(months).map(|month| calendar.end_of(month) - calendar.start_of(month)).collect();
+        calendar
     }
 
+    #[inline]
     pub fn months(&self) -> usize {
-        self.months
+        self.hours.len()
     }
 
     /// Twelve-month spans, the last of which may be short.
     pub fn years(&self) -> usize {
-        self.months.div_ceil(12)
+        self.months().div_ceil(12)
     }
 
     /// The horizon, cut at each start of a month of the year from 1 to 12, or else of its own first month.
     pub fn fiscal_years(&self, starts: Option<usize>) -> Vec<std::ops::Range<Month>> {
         let first = starts.map_or(self.month_of_year(Month::TODAY), |month| month - 1);
         let is_cut = |&month: &Month| month == Month::TODAY || self.month_of_year(month) == first;
-        let cuts: Vec<_> = Month::first(self.months).filter(is_cut).chain([Month::at(self.months)]).collect();
+        let cuts: Vec<_> =
+            Month::first(self.months()).filter(is_cut).chain([Month::at(self.months())]).collect();
         cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
 
@@ -71,7 +78,7 @@ impl Calendar {
     /// The hours of a month that lie inside the horizon.
     #[inline]
     pub fn hours_in(&self, month: Month) -> Hours {
-        self.end_of(month) - self.start_of(month)
+        self.hours.get(month.position()).copied().unwrap_or_default()
     }
 
     /// The month in which a moment falls.

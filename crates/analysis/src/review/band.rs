@@ -2,7 +2,7 @@
 
 use gpuhedge_base::{
     error::{Error, Result},
-    math::Z95,
+    math::{Lanes, Z95},
 };
 use gpuhedge_scenario::{calendar::HOURS_PER_WEEK, index::Month, plan::Plan};
 use gpuhedge_simulation::{
@@ -215,7 +215,7 @@ fn sample(plan: &Plan, windows: &[Window]) -> Result<Vec<Vec<f64>>> {
     let empty = || vec![Vec::new(); windows.len()];
     let observe = |forecasts: &mut Vec<Vec<f64>>, block: &Block| {
         for (values, window) in forecasts.iter_mut().zip(windows) {
-            values.extend((0..block.numbers.len()).map(|lane| window.forecast(plan, block.paths, lane)));
+            block.numbers.keep(values, Lanes::from_fn(|lane| window.forecast(plan, block.paths, lane)));
         }
     };
     let mut all = empty();

@@ -151,7 +151,7 @@ fn chance_past(
                 let Some(terms) = way.terms(plan, &period, month, stream) else { continue };
                 is_past = is_past | way.pays(&terms, week, period.load[stream]);
             }
-            *count += Lanes::ONE.when(is_past & block.wanted()).sum();
+            *count += Lanes::ONE.when(is_past & block.numbers.wanted).sum();
         }
     };
     let mut counts = vec![0.0; plan.months()];

@@ -1,6 +1,6 @@
 //! When the leading order loses: the few combinations of causes that hold most of the loss, and one bad path in full.
 
-use gpuhedge_base::{error::Result, math::LANES, units::percent};
+use gpuhedge_base::{error::Result, units::percent};
 use gpuhedge_scenario::{
     calendar::month_in_words,
     index::{Id, Month},
@@ -108,13 +108,8 @@ pub(super) fn explain(
     worst.sort_by(|a, b| b.1.total_cmp(&a.1));
     let (bad_path, bad_path_loss) = worst[worst.len().min(paths.div_ceil(20)) / 2];
 
-    let (mut months, first) = (Vec::new(), bad_path - bad_path % LANES);
-    let observe = |months: &mut Vec<BadMonth>, block: &Block| {
-        *months = tell(plan, block, bad_path % LANES, (leader, against))
-    };
-    Engine::new(plan)
-        .with_monthly_detail()
-        .observe(first..first + LANES, Vec::new, observe, |told| months = told)?;
+    let tell = |block: &Block, lane: usize| tell(plan, block, lane, (leader, against));
+    let months = Engine::new(plan).with_monthly_detail().read_path((bad_path, paths), tell)?;
     Ok(Some(Losses {
         leader: name.clone(),
         against: other.clone(),

@@ -106,10 +106,12 @@ fn last_passing(main: &Sensitivity, (best, offer): (usize, OfferId), far: f64) -
             |plan: &Plan, paths: usize| Engine::new(plan).replaying(record).run(outcomes.paths.min(paths));
         let run = |world: &Option<StressScenario>| {
             let known = match world {
-                None if rate == quote && outcomes.has_every_value() => Some(outcomes.of(&played)),
-                None if is_linear => {
-                    outcomes.of(&played).moved_as(&first(&few, GLANCE)?, &first(&at_rate, GLANCE)?, &figures)
-                }
+                None if rate == quote && outcomes.has_every_value() => Some(outcomes.of(&played, &figures)),
+                None if is_linear => outcomes.of(&played, &figures).moved_as(
+                    &first(&few, GLANCE)?,
+                    &first(&at_rate, GLANCE)?,
+                    &figures,
+                ),
                 _ => None,
             };
             known.map_or_else(

@@ -1,6 +1,6 @@
 //! What charts draw: the first paths' results, and their spread month by month.
 
-use gpuhedge_base::math::{Hours, LANES, Lanes};
+use gpuhedge_base::math::{Hours, LANES, Lanes, Mask};
 use gpuhedge_scenario::{
     index::{By, Id, Month, ResourceId, StreamId},
     metric::Metric,
@@ -219,13 +219,11 @@ impl Recorder for TimelineRecorder<'_> {
     }
 
     fn record(&mut self, block: &Block) {
-        if block.numbers.start >= self.most_paths {
-            return;
-        }
+        let Some(numbers) = block.numbers.among_first(self.most_paths) else { return };
         let (plan, reference) = (self.plan, self.reference);
-        let keep = |values: &mut Vec<f64>, lanes: Lanes| values.extend(&lanes.0[..block.numbers.len()]);
-        let total = |lanes: Lanes| lanes.when(block.wanted()).sum();
-        self.paths += block.numbers.len();
+        let keep = |values: &mut Vec<f64>, lanes: Lanes| numbers.keep(values, lanes);
+        let total = |lanes: Lanes| lanes.when(numbers.wanted).sum();
+        self.paths += numbers.count;
         for month in plan.each_month() {
             let (period, Hours(hours), at) =
                 (block.paths.whole(month), plan.calendar.hours_in(month), month.position());
@@ -271,17 +269,18 @@ impl Recorder for TimelineRecorder<'_> {
                 timeline.expiry_chance[month.position()] += total(Lanes::ONE.when(expiry.expired.gt(0.0)));
             }
         }
-        if block.numbers.start < DURATION_PATHS {
-            self.add_durations(plan, reference, block);
+        if let Some(numbers) = numbers.among_first(DURATION_PATHS) {
+            self.add_durations(block, numbers.wanted);
         }
     }
 }
 
 impl TimelineRecorder<'_> {
-    fn add_durations(&mut self, plan: &Plan, reference: ResourceId, block: &Block) {
+    fn add_durations(&mut self, block: &Block, paths: Mask) {
+        let (plan, reference) = (self.plan, self.reference);
         let months: Vec<_> =
             plan.each_month().map(|month| hourly_loads(plan, reference, block, month)).collect();
-        for lane in 0..block.numbers.len() {
+        for lane in paths.lanes() {
             let mut hours: Vec<_> = months
                 .iter()
                 .enumerate()

@@ -48,10 +48,10 @@ pub fn in_use(plan: &Plan, record: Option<&Arc<Record>>) -> Result<Today> {
         .filter(|workload| workload.starts_on.is_some())
         .for_each(|workload| workload.switch_months = a_month);
     let observe = |today: &mut Today, block: &Block| {
-        let (whole, mut pools) = (block.paths.whole(Month::TODAY), Vec::new());
+        let (whole, mut pools) = (block.paths.whole(Month::TODAY), Default::default());
         let load = whole.work.iter().map(|work| work.volume / end).collect();
         let held = policy::held_today(&month, block.paths);
-        pools_at(&month, held.iter(), (end * 0.5).into(), &mut pools);
+        pools_at(held.iter(), (end * 0.5).into(), &mut pools);
         let gpus = Placer::default().gpus_in_use(&month, &Period { load: &load, ..whole }, &pools);
         for (gpu, chip) in plan.resources.gpus().filter(|&(gpu, _)| gpus[gpu][0] > 1e-9) {
             *today.gpus.entry(chip.kind.clone()).or_default() += gpus[gpu][0];

@@ -3,6 +3,7 @@
 mod dispatch;
 mod lanes;
 mod quantity;
+mod reused;
 mod simplex;
 mod sum;
 
@@ -13,6 +14,7 @@ pub use dispatch::one_by_one;
 pub use dispatch::{VECTOR_WIDTH, VectorWidth};
 pub use lanes::{LANES, Lanes, Mask, set_bits};
 pub use quantity::{Hours, Money};
+pub use reused::{Reused, zero};
 pub use simplex::Tableau;
 pub use sum::Sum;
 

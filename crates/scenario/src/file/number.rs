@@ -1,7 +1,7 @@
 //! A number that may be uncertain, and the scale that keeps its draws valid.
 
 use gpuhedge_base::{
-    math::{Z95, normal_quantile},
+    math::{Lanes, Z95, normal_quantile},
     units::{compact, parse_amount, parse_share, significant},
 };
 
@@ -164,6 +164,20 @@ impl Distribution {
                 low + (share * (high - low) * (mode - low)).sqrt()
             }
             Self::Triangular(low, mode, high) => high - ((1.0 - share) * (high - low) * (high - mode)).sqrt(),
+        }
+    }
+
+    /// The same for each path, to nine digits.
+    #[inline(always)]
+    pub fn quantiles(self, shares: Lanes) -> Lanes {
+        let Self::Range { scale, centre, deviation } = self else {
+            return shares.map(|share| self.quantile(share));
+        };
+        let y = shares.normal_quantile() * deviation + centre;
+        match scale {
+            Scale::Amount | Scale::Positive | Scale::Ratio | Scale::Count => y.exp(),
+            Scale::Change | Scale::Loss => y.exp() - 1.0,
+            Scale::Share | Scale::Correlation => y.map(|y| scale.shrink(y)),
         }
     }
 

@@ -125,6 +125,7 @@ impl Offer {
         &self.instrument.capacity
     }
 
+    #[inline]
     pub fn ownership(&self) -> Option<&Ownership> {
         self.instrument.ownership.as_ref()
     }
@@ -137,6 +138,7 @@ impl Offer {
     }
 
     /// What a unit costs for each hour in use, beside its bills.
+    #[inline]
     pub fn use_rate(&self) -> f64 {
         self.ownership().map_or(0.0, |ownership| ownership.use_rate)
     }

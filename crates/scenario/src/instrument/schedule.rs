@@ -227,6 +227,12 @@ impl Schedule {
         self.bills.iter().any(|bill| bill.advance.is_some())
     }
 
+    /// Whether it can neither be cancelled nor asks for any spend.
+    #[inline]
+    pub fn binds_only_to_its_bills(&self) -> bool {
+        self.minimums.is_empty() && self.cancellation().is_none()
+    }
+
     /// Whether every hour of its term costs the same cash.
     #[inline]
     pub fn is_level(&self) -> bool {

@@ -10,16 +10,19 @@ const SMOOTH_KNOTS: u64 = 8000;
 /// Noise beyond this many deviations carries under a billionth of the load.
 const NOISE_REACH: f64 = 6.0;
 const CELLS: usize = 1 << 14;
+const NO_LINE: u16 = u16::MAX;
+/// The cells of so many blocks are found before any is looked up.
+const AT_ONCE: usize = 12;
 
 /// The concave, piecewise linear function E[min(load, capacity)] of a load with mean 1.
 #[derive(Debug, Clone)]
 pub struct Curve {
     /// Where each line but the last gives way to the next. The last one is flat.
     corners: Vec<f64>,
-    /// Intercept and slope. Before the first line comes one of NaN, which stands for a cell with a corner in it.
-    lines: Vec<[f64; 2]>,
+    intercepts: Vec<f64>,
+    slopes: Vec<f64>,
     grid: Grid,
-    /// The line in each cell of the grid, in place of a search.
+    /// The line in each cell of the grid, in place of a search. A cell with a corner in it has `NO_LINE`.
     cells: Box<[u16; CELLS]>,
 }
 
@@ -58,67 +61,75 @@ impl Curve {
         let levels: Vec<_> = levels.collect();
         let (corners, mut lines): (Vec<f64>, Vec<[f64; 2]>) =
             if burstiness > 0.0 && !levels.is_empty() { smooth(&levels, burstiness) } else { exact(&levels) };
-        lines.insert(0, [f64::NAN; 2]);
         lines.push([loads.iter().sum::<f64>() * share, 0.0]);
 
         let (low, high) = corners.first().zip(corners.last()).unwrap_or((&1.0, &1.0));
         let (grid, mut cells, mut filled) =
-            (Grid::spanning(*low, *high, CELLS as u64), Box::new([0; CELLS]), 0);
-        for (line, &corner) in (1..).zip(corners.iter().chain(&[grid.start_of(grid.last + 1)])) {
+            (Grid::spanning(*low, *high, CELLS as u64), Box::new([NO_LINE; CELLS]), 0);
+        for (line, &corner) in (0..).zip(corners.iter().chain(&[grid.start_of(grid.last + 1)])) {
             let cell = corner.to_bits() >> grid.dropped_bits;
             let reached = (cell - grid.first) as usize;
-            cells[filled.min(reached)..reached].fill(u16::try_from(line).unwrap_or(0));
+            cells[filled.min(reached)..reached].fill(u16::try_from(line).unwrap_or(NO_LINE));
             filled = reached + usize::from(corner > grid.start_of(cell));
         }
-        Self { corners, lines, grid, cells }
+        let (intercepts, slopes) = lines.into_iter().map(<(f64, f64)>::from).unzip();
+        Self { corners, intercepts, slopes, grid, cells }
     }
 
     /// Replaces capacities of zero or more by the mean load that each serves, both in multiples of the
     /// mean load.
     #[inline(always)]
-    pub fn serve<'a>(&self, capacities: impl Iterator<Item = &'a mut Lanes>) {
-        let (grid, table, lines) = (self.grid, &*self.cells, self.lines.as_slice());
-        // The first and the last cell also stand for everything beyond them.
-        let (lowest, highest) = (grid.start_of(grid.first), grid.start_of(grid.last));
-        for values in capacities {
-            let capacity = one_by_one(&*values).min(f64::MAX);
-            if let &[only] = self.corners.as_slice() {
-                *values = capacity.min(only) * lines[1][1];
-                continue;
+    pub fn serve(&self, capacities: &mut [Lanes]) {
+        if let &[only] = self.corners.as_slice() {
+            for capacity in capacities.iter_mut().map(one_by_one) {
+                *capacity = capacity.min(only) * self.slopes[0];
             }
-            let mut cells = [0; LANES];
-            for (cell, capacity) in cells.iter_mut().zip(capacity.max(lowest).min(highest).0) {
-                *cell = (capacity.to_bits() >> grid.dropped_bits) - grid.first;
+            return;
+        }
+        // A record of 65,535 unlike hours would have a line of that number.
+        let count = self.slopes.len().min(NO_LINE.into());
+        let (grid, table, intercepts, slopes) =
+            (self.grid, &*self.cells, &self.intercepts[..count], &self.slopes[..count]);
+        // The first and the last cell also stand for everything beyond them.
+        let (lowest, highest, mut cells) =
+            (grid.start_of(grid.first), grid.start_of(grid.last), [[0u16; LANES]; AT_ONCE]);
+        for capacities in capacities.chunks_mut(AT_ONCE) {
+            for (cells, capacity) in cells.iter_mut().zip(capacities.iter_mut()).map(one_by_one) {
+                *capacity = capacity.min(highest);
+                for (cell, capacity) in cells.iter_mut().zip(capacity.max(lowest).0) {
+                    *cell = (capacity.to_bits() >> grid.dropped_bits).wrapping_sub(grid.first) as u16;
+                }
             }
             // From memory, a lane costs one load. Out of a vector register it costs several steps.
-            let (cells, capacity) = black_box((&cells, &capacity));
-            let mut lowest_line = u16::MAX;
-            for lane in 0..LANES {
-                let line = table[cells[lane] as usize % CELLS];
-                let [intercept, slope] = lines[usize::from(line)];
-                values[lane] = intercept + slope * capacity[lane];
-                lowest_line = lowest_line.min(line);
-            }
-            if lowest_line == 0 {
-                // The grid is fine enough that few cells hold a corner.
-                std::hint::cold_path();
-                for lane in (!values.equals(*values)).lanes() {
-                    values[lane] = self.served(capacity[lane]);
+            for (cells, capacity) in black_box(&cells).iter().zip(capacities) {
+                for (&cell, capacity) in cells.iter().zip(&mut capacity.0) {
+                    let line = usize::from(table[usize::from(cell) % CELLS]);
+                    *capacity = if line < count {
+                        intercepts[line] + slopes[line] * *capacity
+                    } else {
+                        self.served_at_a_corner(*capacity)
+                    };
                 }
             }
         }
     }
 
+    /// The grid is fine enough that few cells hold one.
+    #[cold]
+    fn served_at_a_corner(&self, capacity: f64) -> f64 {
+        self.served(capacity)
+    }
+
     /// The same for one capacity, by a search.
     #[inline]
     pub fn served(&self, capacity: f64) -> f64 {
-        let [intercept, slope] = self.lines[1 + self.corners.partition_point(|&corner| corner < capacity)];
-        intercept + slope * capacity.min(f64::MAX)
+        let line = self.corners.partition_point(|&corner| corner < capacity);
+        self.intercepts[line] + self.slopes[line] * capacity.min(f64::MAX)
     }
 
     /// The share of the load that falls in the quietest `time` of the hours. A line's slope is the time spent above it.
     pub fn load_in_quietest(&self, time: f64) -> f64 {
-        let passed = self.lines[1..].partition_point(|&[_, slope]| slope > 1.0 - time.min(1.0));
+        let passed = self.slopes.partition_point(|&slope| slope > 1.0 - time.min(1.0));
         let capacity = passed.checked_sub(1).map_or(0.0, |corner| self.corners[corner]);
         self.served(capacity) - capacity * (1.0 - time)
     }
@@ -173,7 +184,7 @@ mod tests {
             capacity in prop::array::uniform16(prop_oneof![Just(0.0), Just(1.0), 0.0..1e-6, 0.0..4.0, Just(1e30)]),
         ) {
             let mut served = Lanes(capacity);
-            Curve::new(&hours, 0.0).serve([&mut served].into_iter());
+            Curve::new(&hours, 0.0).serve(std::slice::from_mut(&mut served));
             for lane in 0..LANES {
                 let plain = hours.iter().map(|load| load.min(capacity[lane])).sum::<f64>() / hours.len() as f64;
                 prop_assert!((served[lane] - plain).abs() < 1e-13);
@@ -186,7 +197,7 @@ mod tests {
         for deviation in [1e-12, 1e-4, 0.05, 0.4, 2.0] {
             let capacity = Lanes::from_fn(|lane| libm::exp(deviation * (lane as f64 - 7.3)));
             let mut served = capacity;
-            Curve::new(&[1.0], deviation).serve([&mut served].into_iter());
+            Curve::new(&[1.0], deviation).serve(std::slice::from_mut(&mut served));
             for (capacity, served) in capacity.0.into_iter().zip(served.0) {
                 let d1 = deviation / 2.0 - libm::log(capacity) / deviation;
                 let call = normal_cdf(d1) - capacity * normal_cdf(d1 - deviation);
@@ -212,7 +223,7 @@ mod tests {
     fn noise_at_the_mean_serves_twice_the_lower_tail() {
         // For a lognormal with mean 1, E[min(X, 1)] = 2Φ(−σ/2), and Φ(−0.2) = 0.420740.
         let mut served = Lanes::ONE;
-        Curve::new(&[1.0], 0.4).serve([&mut served].into_iter());
+        Curve::new(&[1.0], 0.4).serve(std::slice::from_mut(&mut served));
         assert!((served[0] - 2.0 * 0.420_740).abs() < 2e-5);
     }
 }

@@ -227,6 +227,7 @@ impl Plan {
         self.meter.iter().for_each(|meter| meter.enter(stage));
     }
 
+    #[inline]
     pub fn months(&self) -> usize {
         self.calendar.months()
     }

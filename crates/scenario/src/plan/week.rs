@@ -50,11 +50,13 @@ pub struct Variant {
 }
 
 impl Load {
+    #[inline]
     pub fn is_flat(&self) -> bool {
         self.descending.first() == self.descending.last()
     }
 
     /// The variant of one level. A record has no noise, and so only one.
+    #[inline]
     pub fn variant(&self, level: u8) -> &Variant {
         &self.variants[usize::from(level).min(self.variants.len() - 1)]
     }

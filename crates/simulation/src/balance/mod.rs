@@ -15,7 +15,7 @@ use gpuhedge_scenario::{
 };
 
 use crate::{
-    contract::{Book, Contract},
+    contract::{Book, Contract, Interval},
     foresight::Past,
     placement::Lease,
     sample::Drawn,
@@ -198,7 +198,8 @@ impl Balances {
             if let Some(resource) =
                 contract.supply.billed_on().find(|&resource| self.has_minimum_on(resource))
             {
-                let Money(hourly) = contract.hourly_bill(month, (from, from + hours), &plan.calendar);
+                let Money(hourly) =
+                    contract.hourly_bill(month, &Interval::between(from, from + hours), &plan.calendar);
                 self.bills[resource] += (hourly * hours).when(contract.is_live(from));
             }
         }

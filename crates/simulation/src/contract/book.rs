@@ -1,8 +1,8 @@
 //! The contracts that one strategy holds, and what signing and ending them settles.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::RangeInclusive};
 
-use gpuhedge_base::math::{Hours, Lanes, Mask, Money, vectorized};
+use gpuhedge_base::math::{Hours, Lanes, Mask, Money, Reused, vectorized};
 use gpuhedge_scenario::{
     calendar::{HOURS_PER_MEAN_MONTH, Hour},
     index::{By, Month, ResourceId},
@@ -13,7 +13,7 @@ use gpuhedge_scenario::{
 use super::{
     pools::{Holding, Pool},
     schedules::Cache,
-    signed::{Contract, Order},
+    signed::{Contract, Ending, Interval, Order},
 };
 use crate::sample::{Period, Price};
 
@@ -25,10 +25,10 @@ pub struct Book {
     /// In order of signing, which is mostly the order of expiry.
     pub(super) contracts: VecDeque<Contract>,
     /// The contracts that were due to end by the start of this month and were held until then, for a buyer who follows them.
-    lapsed: Option<Vec<Contract>>,
+    lapsed: Option<Reused<Ending>>,
     /// The pools and holdings as of the last call to `view`.
-    pub pools: Vec<Pool>,
-    pub holdings: Vec<Holding>,
+    pub pools: Reused<Pool>,
+    pub holdings: Reused<Holding>,
     /// The moment that they are of.
     pub(super) viewed_at: Lanes,
     /// That view holds on every path until this moment.
@@ -106,12 +106,29 @@ impl Book {
         self.lapsed = is_wanted.then(|| self.lapsed.take().unwrap_or_default());
     }
 
-    /// Those that are due to end after this month's start, and those that have just lapsed.
-    pub fn ending(&self, now: Hour) -> impl Iterator<Item = &Contract> {
-        self.contracts
-            .iter()
-            .filter(move |contract| contract.signing().term.1 > now)
-            .chain(self.lapsed.iter().flatten())
+    /// When each is due to end, of those that end after this month's start and those that have just lapsed.
+    pub fn ends(&self, now: Hour) -> impl Iterator<Item = Hour> {
+        let running = self.contracts.iter().map(|contract| contract.signing().term.1);
+        running.filter(move |&end| end > now).chain(self.lapsed().iter().map(|lapsed| lapsed.end))
+    }
+
+    /// Shows each of those that is due to end within some time.
+    #[inline(always)]
+    pub fn each_ending(&self, now: Hour, time: RangeInclusive<Hour>, mut show: impl FnMut(&Ending)) {
+        let mut running = Ending::default();
+        for contract in &self.contracts {
+            if contract.signing().term.1 > now && time.contains(&contract.signing().term.1) {
+                running.set(contract);
+                show(&running);
+            }
+        }
+        for lapsed in self.lapsed().iter().filter(|lapsed| time.contains(&lapsed.end)) {
+            show(lapsed);
+        }
+    }
+
+    fn lapsed(&self) -> &[Ending] {
+        self.lapsed.as_deref().unwrap_or_default()
     }
 
     pub fn stopped(&self, line: usize) -> Mask {
@@ -134,7 +151,9 @@ impl Book {
         self.has_signed = false;
         if let Some(lapsed) = &mut self.lapsed {
             lapsed.clear();
-            lapsed.extend(self.contracts.iter().filter(|contract| contract.signing().term.1 <= now).cloned());
+            for contract in self.contracts.iter().filter(|contract| contract.signing().term.1 <= now) {
+                lapsed.add().set(contract);
+            }
         }
         if now < self.unchanged_until {
             return None;
@@ -156,9 +175,11 @@ impl Book {
             over += usize::from(is_over(contract));
         }
         // Contracts are large, and those at the front go without moving the others.
-        let oldest = self.contracts.iter().take_while(|contract| is_over(contract)).count();
-        self.contracts.drain(..oldest);
-        if over > oldest {
+        while over > 0 && is_over(&self.contracts[0]) {
+            self.contracts.pop_front();
+            over -= 1;
+        }
+        if over > 0 {
             self.contracts.retain(|contract| !is_over(contract));
         }
         Some((expired, running))
@@ -169,7 +190,7 @@ impl Book {
         vectorized! {
             if order.size.gt(0.0).any() {
                 let contract = self.contracts.push_back_mut(Contract::new(plan, order, month, seen, &mut self.cache));
-                if contract.schedule().is_paid_ahead() && !is_inherited(plan, contract) {
+                if contract.is_paid_ahead && !is_inherited(plan, contract) {
                     let prepaid = contract.money(|schedule| schedule.credited(Hours::ZERO, Hours::NEVER, calendar));
                     self.settled.get_or_insert_default().advanced += prepaid;
                 }
@@ -255,9 +276,14 @@ impl Book {
     /// Returns the prepayment that would have been credited after a moment.
     fn release_prepayment(&mut self, plan: &Plan, index: usize, from: Lanes, paths: Mask, month: Month) {
         let (contract, settled) = (&self.contracts[index], self.settled.get_or_insert_default());
-        let uncredited =
-            Money(contract.credited(from, plan.calendar.end().into(), &plan.calendar).0.when(paths));
-        settled.advanced -= Money(contract.credited(from, contract.end(), &plan.calendar).0.when(paths));
+        let uncredited = Money(
+            contract
+                .credited(&Interval::between(from, plan.calendar.end().into()), &plan.calendar)
+                .0
+                .when(paths),
+        );
+        settled.advanced -=
+            Money(contract.credited(&Interval::between(from, contract.end()), &plan.calendar).0.when(paths));
         settled.financing += uncredited * (plan.discount[contract.signing().month] - plan.discount[month]);
         self.unchanged_until = OUTDATED;
     }
@@ -291,12 +317,19 @@ impl Book {
         sales
     }
 
+    /// Whether some holding is of a line that has a contract which was signed today.
+    pub fn runs_any_of_todays_order(&self, plan: &Plan) -> bool {
+        let is_held = |contract: &Contract| self.holdings.iter().any(|holding| holding.line == contract.line);
+        self.contracts.iter().any(|contract| is_ordered_today(plan, contract) && is_held(contract))
+    }
+
     /// The shares of a holding that were signed today. `None` where none of it was.
+    #[inline(always)]
     pub fn ordered_today(&self, plan: &Plan, holding: &Holding) -> Option<Ordered> {
         let in_line = || self.contracts.iter().filter(|contract| contract.line == holding.line);
         in_line().find(|contract| is_ordered_today(plan, contract))?;
         let [mut capacity, mut bills, mut all_bills] = [Lanes::ZERO; 3];
-        for contract in in_line().filter(|contract| self.pools[holding.pool].is_home_of(plan, contract)) {
+        for contract in in_line().filter(|contract| self.pools[holding.pool].is_home_of(contract)) {
             let live = contract.is_live(self.viewed_at);
             all_bills += contract.bill.when(live);
             if is_ordered_today(plan, contract) {
@@ -324,18 +357,22 @@ impl Book {
     /// What is owed from the start of `month` on and cannot be cancelled, and the months that are left
     /// on the contracts, weighted by their hourly bills.
     pub fn exposure(&self, plan: &Plan, month: Month) -> (Money<Lanes>, Lanes) {
+        let now = plan.calendar.start_of(month);
         vectorized! {
             let (mut owed, mut weighted, mut bills) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
             for contract in &self.contracts {
-                let mut due = contract.money(|schedule| schedule.owed(month, &plan.calendar)).0;
-                if month == Month::TODAY && is_inherited(plan, contract) && contract.schedule().is_paid_ahead() {
+                let mut due = match contract.dates {
+                    Some((start, end)) if contract.is_take_or_pay => contract.bill * (end - start.max(now)),
+                    _ => contract.money(|schedule| schedule.owed(month, &plan.calendar)).0,
+                };
+                if month == Month::TODAY && is_inherited(plan, contract) && contract.is_paid_ahead {
                     let unpaid = |schedule: &Schedule| {
                         schedule.binding(Hours::ZERO, &plan.calendar) - schedule.credited(Hours::ZERO, Hours::NEVER, &plan.calendar)
                     };
                     due = contract.money(unpaid).0;
                 }
                 owed += due.max(0.0);
-                weighted += contract.bill * (contract.end() - plan.calendar.start_of(month));
+                weighted += contract.bill * (contract.end() - now);
                 bills += contract.bill;
             }
             (Money(owed), weighted.over_or_zero(bills * HOURS_PER_MEAN_MONTH))

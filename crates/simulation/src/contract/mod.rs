@@ -8,5 +8,5 @@ mod supply;
 
 pub use book::{Book, Sales, Settled};
 pub use pools::{Pool, pools_at, pools_holding};
-pub use signed::{Contract, Order, list_price, rate_in};
+pub use signed::{Contract, Interval, Order, list_price, rate_in};
 pub use supply::{Meter, Supply, rent_replaced};

@@ -1,6 +1,6 @@
 //! The pools that a book's contracts add up to, between two of their dates.
 
-use gpuhedge_base::math::{Hours, Lanes, Mask, vectorized};
+use gpuhedge_base::math::{Hours, Lanes, Mask, Reused, vectorized};
 use gpuhedge_scenario::{
     index::Month,
     instrument::Sublet,
@@ -9,7 +9,7 @@ use gpuhedge_scenario::{
 
 use super::{
     book::{Book, OUTDATED},
-    signed::Contract,
+    signed::{Contract, Interval},
     supply::Supply,
 };
 
@@ -31,12 +31,20 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// Makes it an empty one.
     #[inline(always)]
-    pub fn is_home_of(&self, plan: &Plan, contract: &Contract) -> bool {
-        let offer = &plan.offers[contract.offer];
-        self.supply == contract.supply
+    pub fn begin(&mut self, supply: &Supply, streams: Streams, sublet: Option<Sublet>, use_rate: f64) {
+        (self.supply, self.streams, self.sublet, self.use_rate) = (supply.clone(), streams, sublet, use_rate);
+        self.asked = None;
+        self.prepaid = None;
+        (self.capacity, self.bill, self.list_at_signing) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
+    }
+
+    #[inline(always)]
+    pub fn is_home_of(&self, contract: &Contract) -> bool {
+        self.supply.is(&contract.supply)
             && (self.streams, self.sublet, self.use_rate)
-                == (contract.streams, offer.sublet(), offer.use_rate())
+                == (contract.streams, contract.sublet, contract.use_rate)
     }
 }
 
@@ -73,18 +81,20 @@ impl Book {
     pub fn view(&mut self, plan: &Plan, month: Month, start: Lanes, latest: Lanes) -> Lanes {
         vectorized! {
             let is_together = start.is_even();
-            let (cut, mut varies, mut pools, mut holdings) = (self.next_cut(start, is_together), false, 0, 0);
+            let (cut, mut varies) = (self.next_cut(start, is_together), false);
+            self.pools.clear();
+            self.holdings.clear();
             let end = cut.min(latest);
+            let span = Interval::between(start, end);
             for contract in self.contracts.iter().filter(|contract| !matches!(contract.supply, Supply::Discount)) {
                 let (mut size, mut bill, mut list_at_signing) = (contract.capacity, contract.bill, contract.list_at_signing);
-                if !contract.is_level {
-                    bill = contract.hourly_bill(month, (start, end), &plan.calendar).0;
+                if contract.dates.is_some_and(|(from, until)| is_together && !(from..until).contains(&Hours(start[0]))) {
+                    continue;
                 }
-                if let Some((from, until)) = contract.dates.filter(|_| is_together) {
-                    if !(from..until).contains(&Hours(start[0])) {
-                        continue;
-                    }
-                } else {
+                if !contract.is_level {
+                    bill = contract.hourly_bill(month, &span, &plan.calendar).0;
+                }
+                if contract.dates.is_none() || !is_together {
                     let live = contract.is_live(start) & size.gt(0.0);
                     if !live.any() {
                         continue;
@@ -92,25 +102,26 @@ impl Book {
                     (size, bill, list_at_signing) = (size.when(live), bill.when(live), list_at_signing.when(live));
                 }
                 varies |= !contract.is_level;
-                let pool = pool_of(&mut self.pools, &mut pools, plan, contract);
+                let pool = pool_of(&mut self.pools, contract);
                 self.pools[pool].capacity += size;
                 self.pools[pool].bill += bill;
                 self.pools[pool].list_at_signing += list_at_signing;
 
                 let (line, zero) = (contract.line, Lanes::ZERO);
-                let known = self.holdings[..holdings].iter().position(|holding| (holding.line, holding.pool) == (line, pool));
+                let known = self.holdings.iter().position(|holding| (holding.line, holding.pool) == (line, pool));
                 let holding = match known {
                     Some(index) => &mut self.holdings[index],
                     None => {
-                        let new = next_of(&mut self.holdings, &mut holdings);
-                        (new.line, new.pool, new.capacity, new.bill, new.financing) = (line, pool, zero, zero, None);
+                        let new = self.holdings.add();
+                        (new.line, new.pool, new.capacity, new.bill) = (line, pool, zero, zero);
+                        new.financing = None;
                         new
                     }
                 };
                 holding.capacity += size;
                 holding.bill += bill;
-                if !contract.is_level && contract.schedule().is_paid_ahead() {
-                    let credited = contract.credited(start, end, &plan.calendar).0.over_or_zero(end - start).when(size.gt(0.0));
+                if contract.is_paid_ahead {
+                    let credited = contract.hourly_credit(&span, &plan.calendar).0.when(size.gt(0.0));
                     let lost = credited * (plan.discount[contract.signing().month] - plan.discount[month]);
                     let (prepaid, financing) = self.pools[pool].prepaid.get_or_insert((zero, zero));
                     (*prepaid, *financing) = (*prepaid + credited, *financing + lost);
@@ -118,8 +129,6 @@ impl Book {
                 }
             }
             self.viewed_at = start;
-            self.pools.truncate(pools);
-            self.holdings.truncate(holdings);
             let is_first = !start.gt(plan.calendar.start_of(month)).any();
             self.unchanged_until = if is_first && !varies { Hours(cut.lowest()) } else { OUTDATED };
             end
@@ -128,61 +137,39 @@ impl Book {
 }
 
 /// The pools that some contracts add up to at one moment, with their capacity and their providers' mean bills.
-pub fn pools_at<'a>(
-    plan: &Plan,
-    contracts: impl Iterator<Item = &'a Contract>,
-    moment: Lanes,
-    pools: &mut Vec<Pool>,
-) {
-    pools_holding(plan, contracts, |contract| contract.is_live(moment), pools);
+pub fn pools_at<'a>(contracts: impl Iterator<Item = &'a Contract>, moment: Lanes, pools: &mut Reused<Pool>) {
+    pools_holding(contracts, |contract| contract.is_live(moment), pools);
 }
 
 /// The same of some contracts, each on some paths.
 #[inline(always)]
 pub fn pools_holding<'a>(
-    plan: &Plan,
     contracts: impl Iterator<Item = &'a Contract>,
     counts_on: impl Fn(&Contract) -> Mask,
-    pools: &mut Vec<Pool>,
+    pools: &mut Reused<Pool>,
 ) {
-    let mut count = 0;
+    pools.clear();
     for contract in contracts {
         let paths = counts_on(contract);
         let capacity = contract.capacity.when(paths);
         if capacity.gt(0.0).any() {
-            let pool = pool_of(pools, &mut count, plan, contract);
+            let pool = pool_of(pools, contract);
             pools[pool].capacity += capacity;
-            if plan.offers[contract.offer].ownership().is_none() {
+            if !contract.is_owned {
                 pools[pool].bill += contract.bill.when(paths);
             }
         }
     }
-    pools.truncate(count);
 }
 
-/// The index of the pool that a contract belongs to among the first `count`, which grows if it is new.
+/// The index of the pool that a contract belongs to, which is added if it is new.
 #[inline(always)]
-fn pool_of(pools: &mut Vec<Pool>, count: &mut usize, plan: &Plan, contract: &Contract) -> usize {
-    for (index, pool) in pools[..*count].iter().enumerate() {
-        if pool.is_home_of(plan, contract) {
+fn pool_of(pools: &mut Reused<Pool>, contract: &Contract) -> usize {
+    for (index, pool) in pools.iter().enumerate() {
+        if pool.is_home_of(contract) {
             return index;
         }
     }
-    let offer = &plan.offers[contract.offer];
-    let (streams, sublet, use_rate) = (contract.streams, offer.sublet(), offer.use_rate());
-    let new = next_of(pools, count);
-    (new.supply, new.streams, new.sublet, new.prepaid) = (contract.supply.clone(), streams, sublet, None);
-    (new.use_rate, new.asked) = (use_rate, None);
-    (new.capacity, new.bill, new.list_at_signing) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-    *count - 1
-}
-
-/// The item after the first `count`, to be filled in. Reusing an old one saves copying a new one into place.
-#[inline(always)]
-fn next_of<'a, T: Default>(items: &'a mut Vec<T>, count: &mut usize) -> &'a mut T {
-    *count += 1;
-    if items.len() < *count {
-        items.resize_with(*count, T::default);
-    }
-    &mut items[*count - 1]
+    pools.add().begin(&contract.supply, contract.streams, contract.sublet, contract.use_rate);
+    pools.len() - 1
 }

@@ -4,7 +4,7 @@ use gpuhedge_base::math::{Hours, Lanes, Mask, Money};
 use gpuhedge_scenario::{
     calendar::{Calendar, DAY, Hour},
     index::{By, Month, OfferId, ResourceId},
-    instrument::{Charge, Offer, Quote, Schedule, Signing},
+    instrument::{Charge, Offer, Quote, Schedule, Signing, Sublet},
     plan::{Plan, Streams},
 };
 
@@ -33,12 +33,18 @@ pub struct Contract {
     pub supply: Supply,
     pub streams: Streams,
     pub is_swapped: bool,
+    /// What its offer and its schedule say, which is read in every month.
+    pub(super) sublet: Option<Sublet>,
+    pub(super) use_rate: f64,
+    pub(super) is_owned: bool,
+    pub(super) is_paid_ahead: bool,
+    signing: Signing,
     /// Its start and end, where they are the same on every path and some path has it.
     pub(super) dates: Option<(Hour, Hour)>,
     /// Whether every hour of its term costs the same cash.
     pub(super) is_level: bool,
-    /// When it starts if it is delivered on time.
-    due: Hour,
+    /// Whether it is level, and all its bills must be paid and nothing else.
+    pub(super) is_take_or_pay: bool,
     schedules: Schedules,
     /// As it was bought, and that times its rate.
     pub size: Lanes,
@@ -49,6 +55,40 @@ pub struct Contract {
     pub bill: Lanes,
     /// The on-demand price of all its capacity when it was signed.
     pub list_at_signing: Lanes,
+}
+
+/// The gap that a contract leaves when it ends.
+#[derive(Debug, Clone, Default)]
+pub struct Ending {
+    /// If it was delivered on time.
+    pub end: Hour,
+    pub supply: Supply,
+    pub streams: Streams,
+    /// Zero where it has been cut short.
+    pub capacity: Lanes,
+}
+
+impl Ending {
+    #[inline(always)]
+    pub(super) fn set(&mut self, contract: &Contract) {
+        (self.end, self.supply, self.streams) =
+            (contract.signing.term.1, contract.supply.clone(), contract.streams);
+        self.capacity = contract.capacity.when(contract.is_live_as_planned((self.end - Hours(0.5)).into()));
+    }
+}
+
+/// The time between two moments, on each path.
+pub struct Interval {
+    from: Lanes,
+    until: Lanes,
+    is_even: bool,
+}
+
+impl Interval {
+    #[inline(always)]
+    pub fn between(from: Lanes, until: Lanes) -> Self {
+        Self { from, until, is_even: from.is_even() && until.is_even() }
+    }
 }
 
 /// An offer's rate for a contract that is signed in `month`, whose prices these are.
@@ -96,7 +136,8 @@ impl Contract {
         };
         let late = drawn[offer.delivery.delay_days] * DAY;
         let schedules = cache.schedules(plan, order.offer, month, order.term, &late);
-        let (bill, size_at_rate) = (schedules.on(0).mean_hourly_bill(), size * rate);
+        let first = schedules.on(0);
+        let (bill, size_at_rate, is_level) = (first.mean_hourly_bill(), size * rate, first.is_level());
         Self {
             line: order.line,
             offer: order.offer,
@@ -104,8 +145,13 @@ impl Contract {
             streams: order.streams,
             is_swapped: false,
             dates: schedules.dates(),
-            is_level: schedules.on(0).is_level(),
-            due: order.term.0,
+            sublet: offer.sublet(),
+            use_rate: offer.use_rate(),
+            is_owned: offer.ownership().is_some(),
+            is_paid_ahead: !is_level && first.is_paid_ahead(),
+            signing: first.signing,
+            is_level,
+            is_take_or_pay: is_level && first.binds_only_to_its_bills(),
             schedules,
             size,
             size_at_rate,
@@ -123,7 +169,7 @@ impl Contract {
 
     #[inline(always)]
     pub fn signing(&self) -> Signing {
-        self.schedule().signing
+        self.signing
     }
 
     #[inline(always)]
@@ -156,7 +202,20 @@ impl Contract {
     /// Where it runs at a moment if late delivery is ignored.
     #[inline(always)]
     pub fn is_live_as_planned(&self, moment: Lanes) -> Mask {
-        moment.ge(self.due) & (self.end() - self.start()).gt(moment - self.due)
+        let due = self.signing.term.0;
+        let length = if let Some((start, end)) = self.dates {
+            (end - start).into()
+        } else {
+            self.end() - self.start()
+        };
+        moment.ge(due) & length.gt(moment - due)
+    }
+
+    /// False if that is known to be nowhere, which is much quicker to tell.
+    #[inline(always)]
+    pub fn may_be_live_as_planned(&self, moment: Hour) -> bool {
+        let due = self.signing.term.0;
+        moment >= due && self.dates.is_none_or(|(start, end)| end - start > moment - due)
     }
 
     /// What its schedule charges a unit, at its size and rate.
@@ -175,32 +234,43 @@ impl Contract {
 
     /// The prepayment that is credited between two moments.
     #[inline(always)]
-    pub fn credited(&self, from: Lanes, until: Lanes, calendar: &Calendar) -> Money<Lanes> {
-        self.between(from, until, |schedule, (from, until)| schedule.credited(from, until, calendar))
+    pub fn credited(&self, span: &Interval, calendar: &Calendar) -> Money<Lanes> {
+        self.during(
+            span,
+            #[inline(always)]
+            |schedule, (from, until)| schedule.credited(from, until, calendar),
+        )
+    }
+
+    /// The same for a mean hour of that time.
+    #[inline(always)]
+    pub fn hourly_credit(&self, span: &Interval, calendar: &Calendar) -> Money<Lanes> {
+        self.during(
+            span,
+            #[inline(always)]
+            |schedule, (from, until)| {
+                schedule.credited(from, until, calendar)
+                    * if until > from { (until - from).0.recip() } else { 0.0 }
+            },
+        )
     }
 
     /// Its mean bill for an hour between two moments of one month, where it is live.
     #[inline(always)]
-    pub fn hourly_bill(
-        &self,
-        month: Month,
-        (from, until): (Lanes, Lanes),
-        calendar: &Calendar,
-    ) -> Money<Lanes> {
-        self.between(from, until, |schedule, span| schedule.hourly_bill(month, span, calendar))
+    pub fn hourly_bill(&self, month: Month, span: &Interval, calendar: &Calendar) -> Money<Lanes> {
+        self.during(
+            span,
+            #[inline(always)]
+            |schedule, span| schedule.hourly_bill(month, span, calendar),
+        )
     }
 
     #[inline(always)]
-    fn between(
-        &self,
-        from: Lanes,
-        until: Lanes,
-        charge: impl Fn(&Schedule, (Hour, Hour)) -> Charge,
-    ) -> Money<Lanes> {
-        let on = |schedule: &Schedule, lane: usize| charge(schedule, (Hours(from[lane]), Hours(until[lane])));
+    fn during(&self, span: &Interval, charge: impl Fn(&Schedule, (Hour, Hour)) -> Charge) -> Money<Lanes> {
+        let moments = |lane: usize| (Hours(span.from[lane]), Hours(span.until[lane]));
         match self.schedules.shared() {
-            Some(schedule) if from.is_even() && until.is_even() => self.at_its_size(on(schedule, 0)),
-            _ => self.path_by_path(&on),
+            Some(schedule) if span.is_even => self.at_its_size(charge(schedule, moments(0))),
+            _ => self.path_by_path(&|schedule, lane| charge(schedule, moments(lane))),
         }
     }
 

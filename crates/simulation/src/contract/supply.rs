@@ -58,6 +58,12 @@ impl Supply {
         }
     }
 
+    /// The same as `==`, which is too large to be inlined.
+    #[inline(always)]
+    pub fn is(&self, other: &Self) -> bool {
+        if let (Self::Firm(own), Self::Firm(other)) = (self, other) { own == other } else { self == other }
+    }
+
     /// The resources on which it pays for rented hours, with their prices at signing.
     #[inline(always)]
     pub fn rented(&self) -> &[(ResourceId, Lanes)] {
@@ -94,9 +100,27 @@ impl Supply {
         }
     }
 
+    /// The reverse of `speed`: the units that a unit of a stream's work takes, or zero where they cannot do it.
+    #[inline(always)]
+    pub fn units_for_work(&self, plan: &Plan, period: &Period, stream: StreamId) -> Lanes {
+        match self {
+            Self::Firm(gpu) => period.work[stream].units[*gpu],
+            _ => Lanes::ONE.over_or_zero(self.other_speed(plan, period, stream)),
+        }
+    }
+
     /// The most of a stream's work that a unit does in an hour, if nothing is scarce.
     #[inline(always)]
     pub fn speed(&self, plan: &Plan, period: &Period, stream: StreamId) -> Lanes {
+        match self {
+            Self::Firm(gpu) => period.work[stream].speed[*gpu],
+            _ => self.other_speed(plan, period, stream),
+        }
+    }
+
+    /// Kept out of line, so that the loops over GPUs stay small.
+    #[inline(never)]
+    fn other_speed(&self, plan: &Plan, period: &Period, stream: StreamId) -> Lanes {
         let work = &period.work[stream];
         match self {
             Self::Firm(gpu) => work.speed[*gpu],

@@ -1,13 +1,12 @@
 //! A block of paths that has been played, and each path's metrics.
 
-use std::ops::Range;
-
-use gpuhedge_base::math::{Lanes, Mask};
+use gpuhedge_base::math::Lanes;
 use gpuhedge_scenario::{
     index::{By, Month},
     metric::{Metric, PathTotals},
 };
 
+use super::Numbers;
 use crate::{
     contract::Contract,
     ledger::{Demand, Ledger, Span},
@@ -16,10 +15,7 @@ use crate::{
 
 /// A block of paths that has been played.
 pub struct Block<'a> {
-    /// The paths' numbers. Lanes past these hold paths that were not asked for.
-    pub numbers: Range<usize>,
-    /// The numbers of all the paths that its observer is shown.
-    pub(super) chunk: Range<usize>,
+    pub numbers: Numbers,
     pub paths: &'a Paths,
     pub demand: &'a Demand,
     /// One for each strategy.
@@ -29,12 +25,6 @@ pub struct Block<'a> {
 }
 
 impl Block<'_> {
-    /// The lanes that hold paths that were asked for.
-    #[inline(always)]
-    pub fn wanted(&self) -> Mask {
-        Mask::from_fn(|lane| lane < self.numbers.len())
-    }
-
     #[inline(always)]
     pub fn cost(&self, strategy: usize) -> Lanes {
         self.ledgers[strategy].years.iter().map(|year| year.cost).sum()

@@ -3,9 +3,10 @@
 //! A short run keeps every value. A long one keeps only those near the three percentiles, within bounds
 //! taken from its first paths, and counts and sums the rest. The percentiles are still exact.
 
-use gpuhedge_base::math::{LANES, Lanes, Mask};
+use gpuhedge_base::math::{LANES, Lanes};
 
 use super::{
+    Numbers,
     near_percentile::{BATCH, NearPercentile, Ranked, SHARES, add_near},
     replicates::Replicates,
 };
@@ -33,6 +34,10 @@ impl Column {
         Self { windows: self.windows.as_deref().map(emptied).map(Box::new), ..Self::keeping_all() }
     }
 
+    pub(super) fn mean_only(&self) -> Self {
+        Self { replicates: self.replicates.clone(), ..Self::keeping_all() }
+    }
+
     /// Makes room for so many more paths.
     pub fn reserve(&mut self, paths: usize) {
         let Some(windows) = &mut self.windows else { return self.values.reserve_exact(paths + LANES) };
@@ -46,14 +51,14 @@ impl Column {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, paths: &std::ops::Range<usize>, wanted: Mask, values: Lanes) {
+    pub fn add(&mut self, paths: &Numbers, values: Lanes) {
         // A comparison with NaN fails, which leaves out values that are NaN and paths that are not wanted.
-        self.replicates.add(paths.start, values, values.le(wanted.pick(f64::INFINITY, f64::NAN)));
-        let kept = self.values.len() + paths.len();
-        // A copy of a known length needs no call.
-        self.values.extend_from_slice(&values.0);
-        self.values.truncate(kept);
-        if kept == WAITING {
+        self.replicates.add(paths.turn, values, values.le(paths.wanted.pick(f64::INFINITY, f64::NAN)));
+        if self.windows.is_none() {
+            return paths.keep(&mut self.values, values);
+        }
+        paths.append(&mut self.values, values);
+        if self.values.len() == WAITING {
             self.sort_in();
         }
     }
@@ -69,11 +74,11 @@ impl Column {
     }
 
     pub fn of(values: &[f64]) -> Self {
-        let mut column = Self::keeping_all();
+        let (mut column, count) = (Self::keeping_all(), values.len());
         column.reserve(values.len());
         for (first, block) in (0..).step_by(LANES).zip(values.chunks(LANES)) {
             let values = Lanes::from_fn(|lane| block.get(lane).copied().unwrap_or(f64::NAN));
-            column.add(&(first..first + block.len()), Mask::ALL, values);
+            column.add(&Numbers::in_sequence(first, 0..count), values);
         }
         column
     }

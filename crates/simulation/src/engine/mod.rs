@@ -9,6 +9,7 @@ mod column;
 mod itemized;
 mod memory;
 mod near_percentile;
+mod numbers;
 mod outcomes;
 mod recorder;
 mod replicates;
@@ -25,6 +26,7 @@ pub use column::Column;
 use gpuhedge_base::{error::Result, math::LANES};
 use gpuhedge_scenario::plan::Plan;
 pub use near_percentile::{Ranked, SHARES};
+pub use numbers::Numbers;
 pub use outcomes::{KEPT_PATHS, Outcomes, StrategyOutcomes};
 use rayon::prelude::*;
 pub use recorder::Recorder;
@@ -36,7 +38,7 @@ use gpuhedge_scenario::index::{By, Month};
 use crate::{
     contract::Contract,
     policy,
-    sample::{REPLICATES, Record},
+    sample::{BATCH_PATHS, Batches, REPLICATES, Record, in_sequence},
 };
 use gpuhedge_scenario::plan::effort;
 
@@ -54,6 +56,9 @@ pub struct Engine<'a> {
     keeps_books: bool,
     reference_only: bool,
     has_accounts: bool,
+    /// Whether observers keep values in order of path, for which a chunk must hold whole batches.
+    keeps_values: bool,
+    only_path: Option<usize>,
 }
 
 impl<'a> Engine<'a> {
@@ -66,6 +71,8 @@ impl<'a> Engine<'a> {
             keeps_books: false,
             reference_only: false,
             has_accounts: plan.checks_the_budget(),
+            keeps_values: true,
+            only_path: None,
         }
     }
 
@@ -108,6 +115,25 @@ impl<'a> Engine<'a> {
         self.serving(recorder).observe(paths, || empty.fresh(), R::record, |chunk| recorder.merge(chunk))
     }
 
+    /// What `read` finds on one path of a run of so many, given its block and its lane.
+    pub fn read_path<T: Send + Default>(
+        self,
+        (path, paths): (usize, usize),
+        read: impl Fn(&Block, usize) -> T + Sync,
+    ) -> Result<T> {
+        let observe = |found: &mut Option<T>, block: &Block| {
+            *found = block.numbers.lane_of(path).map(|lane| read(block, lane));
+        };
+        let (mut found, engine) = (None, Self { only_path: Some(path), ..self });
+        engine.observe(
+            Batches::around(path, &(0..paths)),
+            || None,
+            observe,
+            |more| found = more.or(found.take()),
+        )?;
+        Ok(found.unwrap_or_default())
+    }
+
     fn serving(self, recorder: &impl Recorder) -> Self {
         Self { monthly_detail: self.monthly_detail || recorder.reads_months(), ..self }
     }
@@ -121,19 +147,32 @@ impl<'a> Engine<'a> {
         observe: impl Fn(&mut T, &Block) + Sync,
         mut merge: impl FnMut(T) + Send,
     ) -> Result<()> {
-        let size =
-            paths.len().div_ceil(WAVE).next_multiple_of(REPLICATES).clamp(REPLICATES, MOST_CHUNK_PATHS);
+        let batches = Batches::of(self.plan);
+        let unit = if batches.is_some() && self.keeps_values { BATCH_PATHS } else { REPLICATES };
+        let size = paths.len().div_ceil(WAVE).next_multiple_of(unit).clamp(unit, MOST_CHUNK_PATHS);
         let todays_rungs = policy::todays_rungs(self.plan, self.record)?;
         let meter = self.plan.meter.as_ref().map(|meter| (meter, effort::of_path(self.plan) * LANES as f64));
         let idle_simulators = Mutex::new(Vec::new());
         let idle = || idle_simulators.lock().unwrap_or_else(PoisonError::into_inner);
         let play = |&first: &usize| -> Result<T> {
-            let (chunk, mut observer) = (first..paths.end.min(first + size), fresh());
+            let (chunk, mut observer) = (first.max(paths.start)..paths.end.min(first + size), fresh());
             let waiting = idle().pop();
             let mut simulator = waiting.unwrap_or_else(|| Box::new(Simulator::new(self, &todays_rungs)));
-            for first in chunk.clone().step_by(LANES) {
+            let (mut batch, mut sorted) = (0..0, Vec::new());
+            for turn in chunk.clone().step_by(LANES) {
                 self.plan.cancellation.check()?;
-                observe(&mut observer, &simulator.play(first..chunk.end.min(first + LANES), &chunk)?);
+                if let Some(batches) = batches.as_ref().filter(|_| !batch.contains(&turn)) {
+                    batch = Batches::around(turn, &paths);
+                    sorted = batches.sorted(batch.clone());
+                }
+                let each =
+                    sorted.get((turn - batch.start) / LANES).copied().unwrap_or_else(|| in_sequence(turn));
+                if self.only_path.is_some_and(|path| !each.contains(&path)) {
+                    continue;
+                }
+                // A chunk may hold a part of a batch, whose paths are then all wanted.
+                let numbers = Numbers::of(turn, each, chunk.start..chunk.end.max(batch.end));
+                observe(&mut observer, &simulator.play(numbers)?);
                 meter.inspect(|(meter, block)| meter.add(*block));
             }
             idle().push(simulator);
@@ -145,7 +184,9 @@ impl<'a> Engine<'a> {
         };
         // A wave is merged while the next is played, so that no thread waits for that.
         let mut played = Vec::new();
-        for wave in paths.clone().step_by(size).collect::<Vec<_>>().chunks(WAVE) {
+        for wave in
+            (paths.start - paths.start % unit..paths.end).step_by(size).collect::<Vec<_>>().chunks(WAVE)
+        {
             let (merged, next) =
                 rayon::join(|| merge_all(played), || wave.par_iter().with_max_len(1).map(play).collect());
             played = merged.map(|()| next)?;

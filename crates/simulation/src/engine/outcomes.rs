@@ -79,10 +79,32 @@ impl StrategyOutcomes {
         }
     }
 
-    fn count_losses(&mut self) {
-        for year in 0..self.losses.len() {
-            self.losses[year] = self.column(Metric::Savings, year.checked_sub(1)).share_below_zero();
+    /// A copy that has only the means of other figures.
+    fn with_values_of(&self, figures: &[(Metric, Option<usize>)]) -> Self {
+        let mut copy = self.with_columns(Column::mean_only);
+        for &(metric, year) in figures {
+            *copy.column_mut(metric, year) = self.column(metric, year).clone();
         }
+        copy
+    }
+
+    fn with_columns(&self, change: fn(&Column) -> Column) -> Self {
+        Self {
+            overall: self.overall.iter().map(change).collect(),
+            yearly: self.yearly.map(change),
+            accounts: self.accounts.clone(),
+            account_columns: self.account_columns.iter().map(change).collect(),
+            losses: self.losses.clone(),
+            totals: self.totals.clone(),
+            expiries: self.expiries.clone(),
+        }
+    }
+
+    fn set(&mut self, (metric, year): (Metric, Option<usize>), column: Column) {
+        if metric == Metric::Savings {
+            self.losses[year.map_or(0, |year| year + 1)] = column.share_below_zero();
+        }
+        *self.column_mut(metric, year) = column;
     }
 
     pub fn losses(&self, year: Option<usize>) -> &Replicates {
@@ -102,20 +124,18 @@ impl StrategyOutcomes {
 impl Outcomes {
     /// These, with some figures of each path a `share` of the way to another run's. Both must have kept every value.
     pub fn towards(&self, other: &Self, share: f64, figures: &[(Metric, Option<usize>)]) -> Self {
-        let mut mixed = self.clone();
+        let mut mixed = self.with_values_of(figures);
         for (own, other) in mixed.strategies.iter_mut().zip(&other.strategies) {
             for &(metric, year) in figures {
-                *own.column_mut(metric, year) =
-                    own.column(metric, year).towards(other.column(metric, year), share);
+                own.set((metric, year), own.column(metric, year).towards(other.column(metric, year), share));
             }
-            own.count_losses();
         }
         mixed
     }
 
     /// These, with some figures moved as they moved between two shorter runs, if that was the same on every path.
     pub fn moved_as(&self, before: &Self, after: &Self, figures: &[(Metric, Option<usize>)]) -> Option<Self> {
-        let mut moved = self.clone();
+        let mut moved = self.with_values_of(figures);
         for (own, (before, after)) in
             moved.strategies.iter_mut().zip(before.strategies.iter().zip(&after.strategies))
         {
@@ -128,20 +148,20 @@ impl Outcomes {
                 };
                 let values: Vec<_> =
                     own.column(metric, year).values()?.iter().map(|value| value + by).collect();
-                *own.column_mut(metric, year) =
-                    before.iter().zip(after).all(is_alike).then(|| Column::of(&values))?;
+                own.set((metric, year), before.iter().zip(after).all(is_alike).then(|| Column::of(&values))?);
             }
-            own.count_losses();
         }
         Some(moved)
     }
 
-    /// Those of some of the strategies.
-    pub fn of(&self, strategies: &[usize]) -> Self {
-        Self {
-            paths: self.paths,
-            strategies: strategies.iter().map(|&index| self.strategies[index].clone()).collect(),
-        }
+    /// Those of some of the strategies, with each path's value of only some figures.
+    pub fn of(&self, strategies: &[usize], figures: &[(Metric, Option<usize>)]) -> Self {
+        let strategies = strategies.iter().map(|&index| self.strategies[index].with_values_of(figures));
+        Self { paths: self.paths, strategies: strategies.collect() }
+    }
+
+    fn with_values_of(&self, figures: &[(Metric, Option<usize>)]) -> Self {
+        self.of(&(0..self.strategies.len()).collect::<Vec<_>>(), figures)
     }
 
     pub fn has_every_value(&self) -> bool {
@@ -172,7 +192,7 @@ impl Outcomes {
             for (column, values) in
                 strategy.account_columns.iter_mut().zip(shared.of(index, &strategy.accounts))
             {
-                column.add(&block.numbers, block.wanted(), values);
+                column.add(&block.numbers, values);
             }
         }
     }
@@ -186,48 +206,45 @@ impl Recorder for Outcomes {
     /// Empty outcomes that keep what these keep.
     fn fresh(&self) -> Self {
         let of = |old: &StrategyOutcomes| StrategyOutcomes {
-            overall: old.overall.iter().map(Column::fresh).collect(),
-            yearly: old.yearly.map(Column::fresh),
-            accounts: old.accounts.clone(),
-            account_columns: old.account_columns.iter().map(Column::fresh).collect(),
             losses: vec![Replicates::default(); old.losses.len()],
             totals: old.totals.cleared(),
             expiries: By::filled(Expiry::default(), old.expiries.len()),
+            ..old.with_columns(Column::fresh)
         };
         Self { paths: 0, strategies: self.strategies.iter().map(of).collect() }
     }
 
     fn record(&mut self, block: &Block) {
         if self.paths == 0 {
-            self.columns().for_each(|column| column.reserve(block.chunk.len()));
+            self.columns().for_each(|column| column.reserve(block.numbers.chunk.len()));
         }
-        self.paths += block.numbers.len();
+        self.paths += block.numbers.count;
         vectorized! {
-            let (numbers, wanted, mut lowest_cost) = (&block.numbers, block.wanted(), Lanes::INFINITY);
+            let (numbers, wanted, mut lowest_cost) = (&block.numbers, block.numbers.wanted, Lanes::INFINITY);
             for strategy in 0..self.strategies.len() {
                 lowest_cost = lowest_cost.min(block.cost(strategy));
             }
             for (index, strategy) in self.strategies.iter_mut().enumerate() {
                 let metrics = block.metrics(index, lowest_cost);
-                strategy.losses[0].add(numbers.start, Lanes::ONE.when(metrics[Metric::Savings as usize].lt(0.0)), wanted);
+                strategy.losses[0].add(numbers.turn, Lanes::ONE.when(metrics[Metric::Savings as usize].lt(0.0)), wanted);
                 for (column, values) in strategy.overall.iter_mut().zip(&metrics) {
-                    column.add(numbers, wanted, *values);
+                    column.add(numbers, *values);
                 }
                 for (year, losses) in strategy.losses[1..].iter_mut().enumerate() {
                     let metrics @ [_, _, savings, _] = block.yearly_metrics(index, year);
-                    losses.add(numbers.start, Lanes::ONE.when(savings.lt(0.0)), wanted);
+                    losses.add(numbers.turn, Lanes::ONE.when(savings.lt(0.0)), wanted);
                     for (metric, values) in metrics.iter().enumerate() {
-                        strategy.yearly[[year, metric]].add(numbers, wanted, *values);
+                        strategy.yearly[[year, metric]].add(numbers, *values);
                     }
                 }
-                let some = (numbers.len() < LANES).then_some(&wanted);
+                let some = (numbers.count < LANES).then_some(&wanted);
                 strategy.totals.add_paths(&block.ledgers[index].totals, some);
                 for (month, expiry) in &block.ledgers[index].expiries {
                     strategy.expiries[*month].add_paths(expiry, some);
                 }
             }
         }
-        if self.paths == block.chunk.len() {
+        if self.paths == block.numbers.chunk.len() {
             self.columns().for_each(Column::close);
         }
     }
@@ -275,11 +292,11 @@ impl Engine<'_> {
         let empty = vec![Replicates::default(); self.plan.strategies.len()];
         let observe = |costs: &mut Vec<Replicates>, block: &Block| {
             for (strategy, cost) in costs.iter_mut().enumerate() {
-                cost.add(block.numbers.start, block.cost(strategy), block.wanted());
+                cost.add(block.numbers.turn, block.cost(strategy), block.numbers.wanted);
             }
         };
         let mut costs = empty.clone();
-        self.observe(
+        Self { keeps_values: false, ..self }.observe(
             paths,
             || empty.clone(),
             observe,
@@ -297,7 +314,7 @@ impl Engine<'_> {
         let empty = vec![Column::keeping_all(); self.plan.strategies.len()];
         let observe = |columns: &mut Vec<Column>, block: &Block| {
             for (strategy, column) in columns.iter_mut().enumerate() {
-                column.add(&block.numbers, block.wanted(), figure(block, strategy));
+                column.add(&block.numbers, figure(block, strategy));
             }
         };
         let mut columns = empty.clone();

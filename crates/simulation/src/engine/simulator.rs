@@ -1,7 +1,5 @@
 //! Plays every strategy through one block of paths.
 
-use std::ops::Range;
-
 use gpuhedge_base::{
     error::Result,
     math::{Lanes, vectorized},
@@ -11,28 +9,27 @@ use gpuhedge_scenario::{
     plan::Plan,
 };
 
-use super::{Engine, block::Block, itemized::Itemizer};
+use super::{Engine, Numbers, block::Block, itemized::Itemizer};
 use crate::{
     balance::Balances,
     contract::{Book, Contract, Order},
     foresight::Past,
     ledger::{Accounting, Demand, Ledger},
     placement::{LoneStream, PlacedWork, Placer, Rentals},
-    policy::{Policy, Ports},
+    policy::{Policy, Ports, Wants},
     sample::{Paths, Period, PeriodLoads, Sampler},
 };
 
 pub(super) struct Simulator<'a> {
     plan: &'a Plan,
     sampler: Sampler<'a>,
-    policies: Vec<Policy<'a>>,
+    players: Vec<Player<'a>>,
     ledgers: Vec<Ledger>,
-    is_itemized: Vec<bool>,
     demand: Demand,
     /// What renting costs without spot, and with it. The first is empty if every strategy uses spot.
     markets: [By<Month, Rentals>; 2],
-    /// Where some GPU needs porting: the ports of the strategy in hand, and what renting then costs it.
-    porting: Option<(Ports, By<Month, Rentals>)>,
+    /// Where some GPU needs porting, what renting costs the strategy in hand.
+    own_market: By<Month, Rentals>,
     /// Where they were asked for: each strategy's contracts once each month's decisions are made.
     books: Option<Vec<By<Month, Vec<Contract>>>>,
     workspace: Workspace,
@@ -40,16 +37,26 @@ pub(super) struct Simulator<'a> {
     is_final: bool,
 }
 
-/// What a strategy works with while it is played. Strategies take turns, so it stays in the nearest cache.
-struct Workspace {
+/// One strategy, on its way through a block.
+struct Player<'a> {
+    policy: Policy<'a>,
     book: Book,
+    balances: Balances,
+    /// Where some GPU needs porting.
+    ports: Option<Ports>,
+    is_itemized: bool,
+    /// The first month that it has not played.
+    next: Month,
+}
+
+/// What a strategy works with in its turn.
+struct Workspace {
+    wants: Wants,
     placer: Placer,
     /// `None` where every period must go to the placer.
     lone_stream: Option<LoneStream>,
-    balances: Balances,
     /// Plays every month of a strategy that is itemized.
     itemizer: Box<Itemizer>,
-    is_itemized: bool,
     has_owned: bool,
     /// The most months in one run.
     longest_run: usize,
@@ -78,25 +85,29 @@ impl<'a> Simulator<'a> {
         Self {
             plan,
             sampler: Sampler::new(plan, record),
-            policies: strategies()
+            players: strategies()
                 .zip(todays_rungs)
-                .map(|(strategy, rungs)| Policy::new(plan, strategy, Some(rungs)))
+                .map(|(strategy, rungs)| Player {
+                    policy: Policy::new(plan, strategy, Some(rungs)),
+                    book: Book::default(),
+                    balances: Balances::default(),
+                    ports: plan.has_porting().then(|| Ports::new(plan)),
+                    is_itemized: plan.itemizes(strategy),
+                    next: Month::TODAY,
+                })
                 .collect(),
             ledgers: strategies()
                 .map(|strategy| Ledger::new(plan, strategy.lines(plan).len(), monthly_detail))
                 .collect(),
             demand: Demand::new(plan),
             markets: [false, true].map(market),
-            is_itemized: strategies().map(|strategy| plan.itemizes(strategy)).collect(),
-            porting: plan.has_porting().then(|| (Ports::new(plan), market(true))),
+            own_market: if plan.has_porting() { market(true) } else { By::default() },
             books: keeps_books.then(|| vec![By::filled(Vec::new(), plan.months()); plan.strategies.len()]),
             workspace: Workspace {
-                book: Book::default(),
+                wants: Wants::default(),
                 placer: Placer::new(reference_only),
                 lone_stream: LoneStream::of(plan).filter(|_| !reference_only),
-                balances: Balances::default(),
                 itemizer: Box::default(),
-                is_itemized: false,
                 has_owned: plan.has_owned(),
                 // A record has another week in every month.
                 longest_run: if monthly_detail || keeps_books || record.is_some() { 1 } else { 12 },
@@ -107,16 +118,14 @@ impl<'a> Simulator<'a> {
         }
     }
 
-    pub fn play(&mut self, numbers: Range<usize>, chunk: &Range<usize>) -> Result<Block<'_>> {
+    pub fn play(&mut self, numbers: Numbers) -> Result<Block<'_>> {
         if !self.is_final {
-            self.sampler.sample(numbers.start)?;
-            self.quote();
-            (0..self.plan.strategies.len()).for_each(|strategy| self.play_strategy(strategy));
+            self.sample(&numbers)?;
+            self.play_strategies();
             self.is_final = self.sampler.is_certain;
         }
         Ok(Block {
             numbers,
-            chunk: chunk.clone(),
             paths: &self.sampler.paths,
             demand: &self.demand,
             ledgers: &self.ledgers,
@@ -124,71 +133,91 @@ impl<'a> Simulator<'a> {
         })
     }
 
-    /// Prices each month's overflow and values its work, once for all strategies.
-    fn quote(&mut self) {
-        let (plan, paths, Workspace { placer, lone_stream, .. }) =
-            (self.plan, &self.sampler.paths, &mut self.workspace);
-        vectorized! {
-            if let Some(solver) = lone_stream {
-                solver.begin(paths);
-            }
-            for (spot, market) in [false, true].into_iter().zip(&mut self.markets) {
-                for (month, rentals) in market.entries_mut() {
+    /// Also prices each month's overflow and values its work, once for all strategies.
+    fn sample(&mut self, numbers: &Numbers) -> Result<()> {
+        let Self { plan, sampler, markets, demand, workspace: Workspace { placer, lone_stream, .. }, .. } =
+            self;
+        sampler.sample_paths(numbers.turn, numbers.each, &mut |paths, month| {
+            for (spot, market) in [false, true].into_iter().zip(&mut *markets) {
+                if let Some(rentals) = market.get_mut(month) {
                     placer.quote(plan, &paths.whole(month), spot, rentals);
-                    if spot {
-                        self.demand.add_month(plan, month, &paths.months[month].work, rentals.each());
-                    }
                 }
             }
-        }
-        self.demand.share_out();
+            vectorized! {
+                demand.add_month(plan, month, &paths.months[month].work, markets[1][month].each());
+                if let Some(solver) = lone_stream {
+                    solver.add_month(plan, paths, month);
+                }
+            }
+        })?;
+        demand.share_out();
+        Ok(())
     }
 
-    fn play_strategy(&mut self, strategy: usize) {
-        let Self { plan, sampler: Sampler { paths, .. }, demand, workspace, porting, books, .. } = self;
-        let (plan, policy, ledger) = (*plan, &mut self.policies[strategy], &mut self.ledgers[strategy]);
-        let (spot, markets) = (plan.strategies[strategy].spot, &self.markets);
-        workspace.book.reset(ledger.totals.lines.len());
-        workspace.book.keep_lapsed(plan.strategies[strategy].rules(plan).iter().any(|rule| rule.follows_on));
-        workspace.balances.reset(plan, &paths.drawn);
-        workspace.is_itemized = self.is_itemized[strategy];
+    /// Strategies take turns in each month, so that its prices and work stay in the nearest cache.
+    fn play_strategies(&mut self) {
+        let Self {
+            plan,
+            sampler: Sampler { paths, .. },
+            players,
+            ledgers,
+            demand,
+            markets,
+            own_market,
+            books,
+            workspace,
+            ..
+        } = self;
+        let plan = *plan;
         vectorized! {
-            ledger.reset(plan);
-            let mut month = Month::TODAY;
-            while month < plan.horizon() {
-                let Workspace { book, balances, placer, loads, .. } = workspace;
-                ledger.post_expiries(plan, month, book);
-                if let Some((ports, _)) = porting {
-                    ports.follow(plan, book, month, paths);
-                }
-                if policy.acts_in(month) {
-                    policy.decide(&Past::at(plan, paths, month, loads), (book, balances), placer);
-                }
-                if let Some((ports, market)) = porting {
-                    ports.follow(plan, book, month, paths);
-                    placer.quote(plan, &paths.whole(month), spot, &mut market[month]);
-                }
-                if let Some(books) = books {
-                    books[strategy][month] = book.contracts().iter().cloned().collect();
-                }
-                let accounting = Accounting { plan, demand, drawn: &paths.drawn };
-                let market = porting.as_ref().map_or(&markets[usize::from(spot)], |(_, market)| market);
-                ledger.post_decisions(accounting, month, book);
-                let last = workspace.play_run(StrategyRun { accounting, paths, market }, month, policy, ledger);
-                if workspace.has_owned {
-                    ledger.post_sales(accounting, last, workspace.book.sales(plan, last, &paths.months[last].prices));
-                }
-                ledger.close_month(accounting, last);
-                month = last + 1;
+            for ((player, ledger), strategy) in players.iter_mut().zip(&mut *ledgers).zip(&plan.strategies) {
+                player.book.reset(ledger.totals.lines.len());
+                player.book.keep_lapsed(strategy.rules(plan).iter().any(|rule| rule.follows_on));
+                player.balances.reset(plan, &paths.drawn);
+                player.next = Month::TODAY;
+                ledger.reset(plan);
             }
-            let behind = workspace.is_itemized.then(|| workspace.balances.behind_pace(plan, &workspace.book));
-            ledger.close_path(plan, &mut workspace.book);
-            if let Some(behind) = behind {
-                ledger.totals.flows.owed_after += behind.0;
+            for month in plan.each_month() {
+                workspace.wants.forget();
+                for (index, player) in players.iter_mut().enumerate().filter(|(_, player)| player.next == month) {
+                    let (Player { policy, book, balances, ports, .. }, ledger) = (&mut *player, &mut ledgers[index]);
+                    let (Workspace { placer, wants, loads, .. }, spot) = (&mut *workspace, plan.strategies[index].spot);
+                    ledger.post_expiries(plan, month, book);
+                    if let Some(ports) = ports {
+                        ports.follow(plan, book, month, paths);
+                    }
+                    if policy.acts_in(month) {
+                        policy.decide(&Past::at(plan, paths, month, loads), (book, balances), (placer, wants));
+                    }
+                    let mut market = &markets[usize::from(spot)];
+                    if let Some(ports) = ports {
+                        ports.follow(plan, book, month, paths);
+                        placer.quote(plan, &paths.whole(month), spot, &mut own_market[month]);
+                        market = own_market;
+                    }
+                    if let Some(books) = books {
+                        books[index][month] = book.contracts().iter().cloned().collect();
+                    }
+                    let accounting = Accounting { plan, demand, drawn: &paths.drawn };
+                    ledger.post_decisions(accounting, month, book);
+                    let last = workspace.play_run(StrategyRun { accounting, paths, market }, month, player, ledger);
+                    if workspace.has_owned {
+                        ledger.post_sales(accounting, last, player.book.sales(plan, last, &paths.months[last].prices));
+                    }
+                    ledger.close_month(accounting, last);
+                    player.next = last + 1;
+                }
             }
-        }
-        if let Some((ports, _)) = porting {
-            ports.forget(paths);
+            for (Player { book, balances, ports, is_itemized, .. }, ledger) in players.iter_mut().zip(ledgers) {
+                let behind = is_itemized.then(|| balances.behind_pace(plan, book));
+                ledger.close_path(plan, book);
+                if let Some(behind) = behind {
+                    ledger.totals.flows.owed_after += behind.0;
+                }
+                if let Some(ports) = ports {
+                    ports.forget(paths);
+                }
+            }
         }
     }
 }
@@ -196,34 +225,41 @@ impl<'a> Simulator<'a> {
 impl Workspace {
     /// Plays a month, with those after it in which nothing changes but load and prices. Returns the last of them.
     #[inline(always)]
-    fn play_run(&mut self, run: StrategyRun, month: Month, policy: &Policy, ledger: &mut Ledger) -> Month {
+    fn play_run(
+        &mut self,
+        run: StrategyRun,
+        month: Month,
+        player: &mut Player,
+        ledger: &mut Ledger,
+    ) -> Month {
         let (StrategyRun { accounting, paths, market }, plan) = (run, run.accounting.plan);
-        if self.is_itemized {
-            self.itemizer.play_month(
-                run,
-                month,
-                (&mut self.book, &mut self.balances, &mut self.placer),
-                ledger,
-            );
+        let Player { policy, book, balances, is_itemized, .. } = player;
+        if *is_itemized {
+            self.itemizer.play_month(run, month, (book, balances, &mut self.placer), ledger);
             return month;
         }
         let (start, end) = (plan.calendar.start_of(month), plan.calendar.end_of(month));
         let is_one_period = !paths.months[month].is_cut
-            && (self.book.is_unchanged_until(end)
-                || !self.book.view(plan, month, start.into(), end.into()).lt(end).any());
-        let Self { book, placer, usage, .. } = self;
+            && (book.is_unchanged_until(end)
+                || !book.view(plan, month, start.into(), end.into()).lt(end).any());
+        let Self { placer, usage, .. } = self;
         if !is_one_period {
-            self.play_parts(run, month, ledger);
+            self.play_parts(run, month, book, ledger);
         } else if let Some(solver) = &mut self.lone_stream
             && solver.takes(&book.pools)
         {
-            let changes = |next: &Month| {
-                policy.acts_in(*next)
-                    || paths.months[*next].is_cut
-                    || !book.is_unchanged_until(plan.calendar.end_of(*next))
-            };
-            let latest = plan.horizon().min(month.next_year()).min(month + self.longest_run);
-            let until = (month + 1).until(latest).find(changes).unwrap_or(latest);
+            let latest = plan
+                .horizon()
+                .min(month.next_year())
+                .min(month + self.longest_run)
+                .min(policy.next_act_after(month));
+            let mut until = month + 1;
+            while until < latest
+                && !paths.months[until].is_cut
+                && book.is_unchanged_until(plan.calendar.end_of(until))
+            {
+                until = until + 1;
+            }
             solver.place(plan, paths, (month, until), &book.pools, usage);
             ledger.post(accounting, book, usage, market.within(month..until).iter().map(Rentals::each));
             return until.before(1);
@@ -240,16 +276,16 @@ impl Workspace {
 
     /// Plays a month in which something starts or ends. Each path is cut at its own dates, and one with
     /// fewer cuts than the others gets periods of no length.
-    fn play_parts(&mut self, run: StrategyRun, month: Month, ledger: &mut Ledger) {
+    fn play_parts(&mut self, run: StrategyRun, month: Month, book: &mut Book, ledger: &mut Ledger) {
         let (plan, paths) = (run.accounting.plan, run.paths);
         let (start, end) = (plan.calendar.start_of(month), plan.calendar.end_of(month));
         vectorized! {
             let mut now = Lanes::from(start);
             while now.lt(end).any() {
                 let latest = if paths.months[month].is_cut { paths.next_cut(plan, now).min(end) } else { end.into() };
-                let next = self.book.view(plan, month, now, latest);
+                let next = book.view(plan, month, now, latest);
                 let period = paths.part(plan, month, (now, next), &mut self.loads);
-                play_period(run, (month, &period, &(next - now)), (&self.book, &mut self.placer, &mut self.usage), ledger);
+                play_period(run, (month, &period, &(next - now)), (book, &mut self.placer, &mut self.usage), ledger);
                 now = next;
             }
         }

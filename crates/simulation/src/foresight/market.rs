@@ -1,26 +1,27 @@
 //! The market over a term. A shift that has begun, and that the scenario says will pass, counts only while it lasts.
 
-use gpuhedge_base::math::{Lanes, Mask};
+use gpuhedge_base::math::{Lanes, Mask, one_by_one};
 use gpuhedge_scenario::{
     index::{By, ResourceId},
     plan::{Plan, Shift},
 };
 
 use super::Past;
-use crate::sample::Price;
+use crate::sample::{Price, price_factor, supply_factor};
 
 impl Past<'_> {
     /// Whether some shift of prices or supply holds now and will pass.
     #[inline(always)]
     pub fn is_passing(&self, plan: &Plan) -> bool {
-        let passes = |(_, shift): &(usize, &Shift)| {
-            shift.lasts.is_some() && (shift.price.is_some() || shift.supply.is_some())
-        };
-        plan.shifts
-            .iter()
-            .enumerate()
-            .filter(passes)
-            .any(|(index, _)| self.paths.phased(plan, index, self.month).gt(0.0).any())
+        for (index, shift) in plan.shifts.iter().enumerate() {
+            if shift.lasts.is_some()
+                && moves_the_market(shift)
+                && self.paths.phased(plan, index, self.month).gt(0.0).any()
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// Mean prices and supply over so many months from a month on. With no such months, supply is what lasts and prices are today's.
@@ -28,38 +29,45 @@ impl Past<'_> {
     pub fn market_over(&self, plan: &Plan, months: Option<(f64, f64)>, prices: &mut By<ResourceId, Price>) {
         let drawn = self.seen.drawn;
         prices.resize_with(plan.resources.len(), Price::default);
-        for ((gpu, price), seen) in prices.entries_mut().zip(self.seen.prices) {
-            price.copy_from(seen);
-            let (resource, mut supply, mut level) = (&plan.resources[gpu], Lanes::ONE, Lanes::ONE);
-            let moves_it = |shift: &Shift| {
-                (shift.price.is_some() || shift.supply.is_some()) && shift.reaches.contains(&gpu)
-            };
-            for (index, shift) in plan.shifts.iter().enumerate().filter(|(_, shift)| moves_it(shift)) {
-                let now = self.paths.phased(plan, index, self.month);
-                let mean = now
-                    * match (shift.lasts, months) {
-                        (None, _) => Lanes::ONE,
-                        (Some(_), None) => Lanes::ZERO,
-                        (Some(lasts), Some((first, count))) => {
-                            let end = (self.paths.shift_starts[index] + plan.inputs.median(lasts).round())
-                                .max(self.month.as_f64() + 1.0);
-                            ((end - first) / count).max(0.0).min(1.0)
-                        }
-                    };
-                supply *= shift.supply.map_or(Lanes::ONE, |share| drawn[share] * mean + (1.0 - mean));
-                if let Some(change) = shift.price.filter(|_| months.is_some() && shift.lasts.is_some()) {
-                    level *= (drawn[change] * mean + 1.0) / (drawn[change] * now + 1.0);
+        for (price, seen) in prices.iter_mut().zip(self.seen.prices).map(one_by_one) {
+            (price.index, price.on_demand, price.spot) = (seen.index, seen.on_demand, seen.spot);
+            // Until every shift is in, supply is a multiple of that without them.
+            (price.supply, price.exists) = (Lanes::ONE, seen.exists);
+        }
+        for (index, shift) in plan.shifts.iter().enumerate().filter(|(_, shift)| moves_the_market(shift)) {
+            let now = self.paths.phased(plan, index, self.month);
+            let (mean, level) = match (shift.lasts, months) {
+                (None, _) => (now, Lanes::ONE),
+                (Some(_), None) => continue,
+                (Some(lasts), Some((first, count))) => {
+                    let end = (self.paths.shift_starts[index] + plan.inputs.median(lasts).round())
+                        .max(self.month.as_f64() + 1.0);
+                    let mean = now * ((end - first) / count).max(0.0).min(1.0);
+                    (mean, price_factor(shift, drawn, mean) / price_factor(shift, drawn, now))
                 }
+            };
+            let supply = supply_factor(shift, drawn, mean);
+            for &gpu in &shift.reaches {
+                let price = &mut prices[gpu];
+                (price.on_demand, price.spot, price.supply) =
+                    (price.on_demand * level, price.spot * level, price.supply * supply);
             }
-            let mut is_open = if resource.is_contract_only { Mask::NONE } else { !price.unported };
-            resource.limits.iter().for_each(|limit| is_open = is_open & drawn[limit.most].gt(0.0));
-            (price.on_demand, price.spot) = (price.on_demand * level, price.spot * level);
-            price.supply = (drawn[resource.supply] * supply).min(1.0).when(is_open);
+        }
+        // Nothing counts as unported, since what porting takes is in the price of the rung.
+        for ((price, seen), resource) in prices.iter_mut().zip(self.seen.prices).zip(&plan.resources) {
+            let mut is_open = if resource.is_contract_only { Mask::NONE } else { !seen.unported };
+            for limit in &resource.limits {
+                is_open = is_open & drawn[limit.most].gt(0.0);
+            }
             if let Some(spot) = resource.spot {
-                price.spot_supply = (drawn[spot.supply] * supply).min(1.0).when(is_open);
+                price.spot_supply = (drawn[spot.supply] * price.supply).min(1.0).when(is_open);
             }
-            // What porting takes is in the price of the rung.
-            price.unported = Mask::NONE;
+            price.supply = (drawn[resource.supply] * price.supply).min(1.0).when(is_open);
         }
     }
+}
+
+#[inline(always)]
+fn moves_the_market(shift: &Shift) -> bool {
+    shift.price.is_some() || shift.supply.is_some()
 }

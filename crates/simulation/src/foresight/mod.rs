@@ -25,15 +25,20 @@ pub struct Past<'a> {
 }
 
 impl<'a> Past<'a> {
+    #[inline(always)]
     pub fn at(plan: &Plan, paths: &'a Paths, month: Month, room: &'a mut PeriodLoads) -> Self {
         // Work that ended during last month is no reason to buy, so decisions see its last hour's workloads.
         let (last, last_hour) =
             (month.before(1), (plan.calendar.start_of(month) - Hours(0.5)).max(Hours::ZERO));
-        let seen = match paths.months[last].is_cut {
-            true => paths.live_at(plan, last, last_hour.into(), room),
-            false => paths.whole(last),
+        let load = match paths.months[last].is_cut {
+            true => paths.live_at(plan, last, last_hour.into(), room).load,
+            false => &paths.months[last].load,
         };
-        Self { month, seen: Period { prices: &paths.months[month].prices, lags: false, ..seen }, paths }
+        Self {
+            month,
+            seen: Period { load, prices: &paths.months[month].prices, lags: false, ..paths.whole(last) },
+            paths,
+        }
     }
 
     /// Whether the scenario lets any provider fail.

@@ -22,7 +22,7 @@ impl Ledger {
         usage: &PlacedWork,
     ) -> Lanes {
         let (hours, discount) = length_and_discount(accounting.plan, usage);
-        for holding in &book.holdings {
+        for holding in book.holdings.iter() {
             let (line, unit) = (&mut self.totals.lines[holding.line], &usage.pools[holding.pool]);
             let (billed, units) = (holding.bill * hours, holding.capacity * hours);
             line.billed += billed;

@@ -76,6 +76,9 @@ impl Demand {
 
     /// Turns each month's values into shares, once all months are in.
     pub fn share_out(&mut self) {
+        if self.shares.is_empty() {
+            return;
+        }
         let even = 1.0 / self.shares.ncols() as f64;
         let overall = |values: ArrayView1<Lanes>| {
             self.value.gt(0.0).pick(values.iter().copied().sum::<Lanes>() / self.value, even)

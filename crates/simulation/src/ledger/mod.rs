@@ -3,14 +3,16 @@
 mod commitments;
 mod demand;
 mod order;
+mod rent;
 mod settlements;
 mod totals;
 
 pub use demand::Demand;
 pub use order::CommittedUse;
+use rent::StreamAccount;
 pub use totals::{Expiry, Itemized, LineTotals, StreamTotals, Totals};
 
-use gpuhedge_base::math::{Lanes, Money, one_by_one, vectorized};
+use gpuhedge_base::math::{Lanes, Money, one_by_one, vectorized, zero};
 use gpuhedge_scenario::{
     index::{By, Id, Month, ResourceId, StreamId},
     plan::Plan,
@@ -18,7 +20,7 @@ use gpuhedge_scenario::{
 
 use crate::{
     contract::{Book, Settled},
-    placement::{PlacedWork, Rental, Served},
+    placement::{PlacedWork, Rental},
     sample::Drawn,
 };
 
@@ -111,7 +113,9 @@ impl Ledger {
     pub fn reset(&mut self, plan: &Plan) {
         self.totals.clear();
         self.expiries.clear();
-        self.years.fill(Span::default());
+        for year in self.years.iter_mut().map(one_by_one) {
+            *year = Span::default();
+        }
         [self.shortfall_cost, self.liability, self.peak_month_spend] = [Lanes::ZERO; 3];
         for month in &mut self.months {
             month.clear(plan);
@@ -131,10 +135,15 @@ impl Ledger {
     pub fn post_decisions(&mut self, accounting: Accounting, month: Month, book: &mut Book) {
         let plan = accounting.plan;
         // What is owed only falls between signings.
-        if book.has_signed {
+        if book.has_signed || !self.months.is_empty() {
             let (Money(owed), lock_in) = book.exposure(plan, month);
-            self.liability.raise_to(owed);
-            self.totals.flows.lock_in.raise_to(lock_in);
+            if book.has_signed {
+                self.liability.raise_to(owed);
+                self.totals.flows.lock_in.raise_to(lock_in);
+            }
+            if let Some(detail) = self.months.get_mut(month) {
+                detail.owed = owed;
+            }
         }
         if let Some(Settled {
             advanced: Money(advanced),
@@ -154,9 +163,6 @@ impl Ledger {
                 detail.order_cost += fees_on_order.0 * plan.discount[month];
             }
         }
-        if let Some(detail) = self.months.get_mut(month) {
-            detail.owed = book.exposure(plan, month).0.0;
-        }
     }
 
     /// Posts a run, and leaves its last month open. `rentals` has each stream's for each of its months in turn.
@@ -165,84 +171,25 @@ impl Ledger {
         accounting: Accounting,
         book: &Book,
         usage: &PlacedWork,
-        rentals: impl Iterator<Item = &'r By<StreamId, Rental>>,
+        rentals: impl Iterator<Item = &'r By<StreamId, Rental>> + Clone,
     ) {
         let plan = accounting.plan;
         vectorized! {
             let hourly_cash = if book.pools.is_empty() { Lanes::ZERO } else { self.post_commitments(accounting, book, usage) };
-            let work = usage.work.chunks_exact(plan.streams.len()).take(usage.months);
-            for (at, (work, rentals)) in work.zip(rentals).enumerate() {
-                let month = usage.first + at;
-                let mut cash = match &usage.part {
-                    Some(hours) => hourly_cash * hours.0,
-                    None => hourly_cash * plan.calendar.hours_in(month),
-                };
-                for (stream, rental) in rentals.entries() {
-                    let (served, discount) = (&work[stream.position()], plan.discount[month]);
-                    cash += self.post_on_demand(stream, served, rental, discount);
-                    if !rental.is_all_on_demand || usage.part.is_some() {
-                        cash += self.post_the_rest(stream, served, rental, discount);
+            let Self { totals: Totals { flows, streams, .. }, charges, cash, peak_month_spend, .. } = self;
+            *cash += hourly_cash * if let Some(hours) = &usage.part { hours.0 } else { plan.calendar.hours_in(usage.first).into() };
+            for ((stream, sums), charged) in streams.entries_mut().zip(charges) {
+                let mut account = StreamAccount { flows, sums, charged, cash };
+                for (at, (rentals, served)) in rentals.clone().zip(&usage.work[stream.position()..]).enumerate().map(one_by_one) {
+                    let month = usage.first + at;
+                    if at > 0 {
+                        peak_month_spend.raise_to(*account.cash);
+                        *account.cash = hourly_cash * plan.calendar.hours_in(month);
                     }
-                }
-                if at == 0 {
-                    cash += self.cash;
-                }
-                if at + 1 < usage.months {
-                    self.peak_month_spend.raise_to(cash);
-                } else {
-                    self.cash = cash;
+                    account.post(served, &rentals[stream], plan.discount[month], usage.part.is_none());
                 }
             }
         }
-    }
-
-    /// Posts the work on commitments and on demand, which is usually all of it. Returns the rent.
-    #[inline(always)]
-    fn post_on_demand(&mut self, stream: StreamId, served: &Served, rental: &Rental, discount: f64) -> Lanes {
-        let sums = &mut self.totals.streams[stream];
-        sums.committed_value += served.committed * rental.cheapest;
-        sums.on_demand_value += served.overflow * rental.cheapest * rental.on_demand.share;
-        self.totals.flows.on_demand_hours += served.overflow * rental.on_demand.gpu_hours;
-        let rent = served.overflow * rental.on_demand.cost;
-        sums.on_demand += rent;
-        self.charges[stream].money += rent * discount;
-        rent
-    }
-
-    /// Posts spot, the empty part of replicas, and work that is not served. Returns the rent.
-    #[inline(always)]
-    fn post_the_rest(&mut self, stream: StreamId, served: &Served, rental: &Rental, discount: f64) -> Lanes {
-        let (flows, sums, overflow) =
-            (&mut self.totals.flows, &mut self.totals.streams[stream], &served.overflow);
-        let (mut rent, mut unserved) = (Lanes::ZERO, *overflow * rental.unserved);
-        if let Some(lag_cost) = &rental.lag_cost {
-            flows.lag_cost += *overflow * *lag_cost;
-        }
-        if let Some(spot) = &rental.spot {
-            rent += *overflow * spot.cost;
-            sums.spot += *overflow * spot.cost;
-            sums.spot_value += *overflow * rental.cheapest * spot.share;
-            flows.spot_hours += *overflow * spot.gpu_hours;
-        }
-        if let Some(padding) = &served.padding {
-            let (on_demand, spot) = (&rental.on_demand, rental.spot.unwrap_or_default());
-            rent += *padding * rental.rent();
-            sums.on_demand += *padding * on_demand.cost;
-            sums.spot += *padding * spot.cost;
-            flows.padding_on_demand += *padding * on_demand.cost;
-            flows.padding_spot += *padding * spot.cost;
-            flows.on_demand_hours += *padding * on_demand.gpu_hours;
-            flows.spot_hours += *padding * spot.gpu_hours;
-        }
-        if let Some(beyond_cap) = &served.beyond_cap {
-            unserved += *beyond_cap;
-        }
-        let unserved_value = unserved * rental.cheapest;
-        sums.unserved_value += unserved_value;
-        let charged = &mut self.charges[stream];
-        charged.unserved_value += unserved_value * discount;
-        charged.money += rent * discount;
-        rent
     }
 
     /// Shares idle hours and fees, and their present value, among the streams by the on-demand value of their work.
@@ -334,14 +281,13 @@ impl Ledger {
 
 impl MonthDetail {
     /// Empties what is added to, and keeps its memory.
+    #[inline(always)]
     fn clear(&mut self, plan: &Plan) {
         [self.advanced, self.expense, self.order_cost, self.spend_commitments] = [Lanes::ZERO; 4];
         self.uses.clear();
         self.unserved_so_far.clear();
-        self.held.clear();
-        self.held.resize(plan.resources.len(), Lanes::ZERO);
-        self.committed_work.clear();
-        self.committed_work.resize(plan.streams.len(), Lanes::ZERO);
+        zero(&mut self.held, plan.resources.len());
+        zero(&mut self.committed_work, plan.streams.len());
     }
 }
 

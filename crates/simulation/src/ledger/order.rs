@@ -31,8 +31,7 @@ impl Ledger {
         usage: &PlacedWork,
         (hours, discount): (Lanes, f64),
     ) {
-        let shares: Vec<_> = book.holdings.iter().map(|holding| book.ordered_today(plan, holding)).collect();
-        if shares.iter().all(Option::is_none) {
+        if !book.runs_any_of_todays_order(plan) {
             return;
         }
         let detail = &mut self.months[usage.first];
@@ -40,10 +39,11 @@ impl Ledger {
             for (stream, work) in detail.committed_work.entries_mut() {
                 *work += usage.work[stream.position()].committed;
             }
-            for (holding, share) in book.holdings.iter().zip(&shares) {
+            for holding in book.holdings.iter() {
+                let (share, mut ordered) = (book.ordered_today(plan, holding), Lanes::ZERO);
                 let (pool, unit) = (&book.pools[holding.pool], &usage.pools[holding.pool]);
-                let ordered = share.as_ref().map_or(Lanes::ZERO, |share| share.capacity * holding.capacity);
                 if let Some(share) = share {
+                    ordered = share.capacity * holding.capacity;
                     let hourly = holding.bill * discount + holding.financing.unwrap_or_default();
                     let in_use = unit.busy.0 * pool.use_rate - unit.sublet.unwrap_or_default();
                     detail.order_cost += share.bills * hourly * hours + ordered * in_use * discount;

@@ -1,6 +1,6 @@
 //! The cash schedule: what each strategy pays, owes and holds in each month, over all of a run's paths.
 
-use gpuhedge_base::math::Lanes;
+use gpuhedge_base::math::{Lanes, Sum, one_by_one, vectorized};
 use gpuhedge_scenario::{
     index::{By, Month, ResourceId},
     plan::Plan,
@@ -46,14 +46,18 @@ pub struct CashRecorder<'a> {
 #[derive(Clone)]
 struct Sums {
     /// Cash, new prepayments, what is owed, committed bills, and then the ledger's other money.
-    money: [f64; 11],
-    held: Vec<f64>,
+    money: [Sum; 11],
+    held: Vec<Sum>,
     cash: Vec<f64>,
 }
 
 impl<'a> CashRecorder<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        let empty = Sums { money: [0.0; 11], held: vec![0.0; plan.resources.len()], cash: Vec::new() };
+        let empty = Sums {
+            money: Default::default(),
+            held: vec![Sum::default(); plan.resources.len()],
+            cash: Vec::new(),
+        };
         Self { plan, paths: 0, sums: vec![empty; plan.strategies.len() * plan.months()] }
     }
 
@@ -61,14 +65,18 @@ impl<'a> CashRecorder<'a> {
         let (plan, paths) = (self.plan, self.paths as f64);
         let month = |(month, sums): (Month, &Sums)| {
             let [cash, advanced, owed, committed, spot, on_demand, api, fees, resale, credits, shortfall] =
-                sums.money.map(|sum| sum / paths);
+                sums.money.map(|sum| sum.total() / paths);
             CashMonth {
                 cash,
                 spread: Fan::of(&sums.cash).unwrap_or_default(),
                 advanced,
                 layers: Layers { committed, spot, on_demand, api, fees, resale, shortfall, credits },
                 owed,
-                held: sums.held.iter().map(|hours| hours / paths / plan.calendar.hours_in(month).0).collect(),
+                held: sums
+                    .held
+                    .iter()
+                    .map(|hours| hours.total() / paths / plan.calendar.hours_in(month).0)
+                    .collect(),
             }
         };
         self.sums
@@ -84,21 +92,28 @@ impl Recorder for CashRecorder<'_> {
     }
 
     fn record(&mut self, block: &Block) {
-        let (wanted, keeps_cash) = (block.wanted(), block.numbers.start < MOST_VALUES / self.sums.len());
-        let (total, mut sums) = (|lanes: Lanes| lanes.when(wanted).sum(), self.sums.iter_mut());
-        self.paths += block.numbers.len();
-        for ledger in block.ledgers {
-            let mut before = [Lanes::ZERO; 7];
-            for (detail, sums) in ledger.months.iter().zip(&mut sums) {
-                let others = detail.money_so_far.into_iter().zip(before).map(|(now, before)| now - before);
-                let money =
-                    [detail.cash, detail.advanced, detail.owed, detail.span.billed].into_iter().chain(others);
-                sums.money.iter_mut().zip(money).for_each(|(sum, lanes)| *sum += total(lanes));
-                sums.held.iter_mut().zip(&detail.held).for_each(|(sum, &hours)| *sum += total(hours));
-                if keeps_cash {
-                    sums.cash.extend(&detail.cash.0[..block.numbers.len()]);
+        let (wanted, kept) = (block.numbers.wanted, block.numbers.among_first(MOST_VALUES / self.sums.len()));
+        let mut sums = self.sums.iter_mut();
+        self.paths += block.numbers.count;
+        vectorized! {
+            for ledger in block.ledgers {
+                let mut before = &[Lanes::ZERO; 7];
+                for (detail, sums) in ledger.months.iter().zip(&mut sums) {
+                    let (own, others) = sums.money.split_at_mut(4);
+                    for (sum, lanes) in own.iter_mut().zip([&detail.cash, &detail.advanced, &detail.owed, &detail.span.billed]) {
+                        *sum += lanes.when(wanted);
+                    }
+                    for (sum, (now, before)) in others.iter_mut().zip(detail.money_so_far.iter().zip(before)).map(one_by_one) {
+                        *sum += (*now - *before).when(wanted);
+                    }
+                    for (sum, hours) in sums.held.iter_mut().zip(&detail.held).map(one_by_one) {
+                        *sum += hours.when(wanted);
+                    }
+                    if let Some(kept) = &kept {
+                        kept.keep(&mut sums.cash, detail.cash);
+                    }
+                    before = &detail.money_so_far;
                 }
-                before = detail.money_so_far;
             }
         }
     }
@@ -108,7 +123,7 @@ impl Recorder for CashRecorder<'_> {
         for (sums, more) in self.sums.iter_mut().zip(next.sums) {
             let (own, theirs) =
                 (sums.money.iter_mut().chain(&mut sums.held), more.money.iter().chain(&more.held));
-            own.zip(theirs).for_each(|(sum, more)| *sum += more);
+            own.zip(theirs).for_each(|(sum, more)| *sum += *more);
             sums.cash.extend(more.cash);
         }
     }

@@ -244,15 +244,13 @@ impl Recorder for FactRecorder<'_> {
     }
 
     fn record(&mut self, block: &Block) {
-        if block.numbers.start >= self.most_paths {
-            return;
-        }
+        let Some(numbers) = block.numbers.among_first(self.most_paths) else { return };
         for index in 0..self.facts.len() {
             let values = self.value(self.facts[index], block);
-            self.values[index].extend(&values.0[..block.numbers.len()]);
+            numbers.keep(&mut self.values[index], values);
         }
         for (strategy, costs) in self.costs.iter_mut().enumerate() {
-            costs.extend(&block.cost(strategy).0[..block.numbers.len()]);
+            numbers.keep(costs, block.cost(strategy));
         }
     }
 

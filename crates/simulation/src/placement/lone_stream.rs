@@ -5,7 +5,7 @@
 
 use gpuhedge_base::math::{Hours, Lanes, one_by_one, vectorized};
 use gpuhedge_scenario::{
-    index::{By, Month, ResourceId, StreamId},
+    index::{Id, Month, ResourceId, StreamId},
     plan::Plan,
 };
 
@@ -21,39 +21,67 @@ use crate::{
 
 #[derive(Default)]
 pub struct LoneStream {
-    /// The resource of each pool.
-    resources: Vec<ResourceId>,
-    /// One over each month's load, which every strategy divides by.
-    per_load: By<Month, Lanes>,
-    /// By month and then pool.
+    /// Where each pool's row of `units` begins.
+    rows: Vec<usize>,
+    /// The resources that some offer holds, in order of their rows.
+    held: Vec<ResourceId>,
+    /// A row of months for each of those. Every strategy reads them, so they are worked out once and kept together.
+    units: Vec<Unit>,
+    volumes: Vec<Lanes>,
+    /// Both are by month and then pool.
     merits: Vec<Merit>,
+    reached: Vec<Lanes>,
+}
+
+/// A unit of one resource in one month.
+#[derive(Clone, Default)]
+struct Unit {
+    /// The share of the mean load that it can serve.
+    offers: Lanes,
+    /// The on-demand price of all its hours, and of a unit of work on it.
+    list: Lanes,
+    cost: Lanes,
 }
 
 impl LoneStream {
     /// `None` for a plan that needs the other solvers. So does a strategy that is itemized.
     pub fn of(plan: &Plan) -> Option<Self> {
         let is_plain = !plan.has_replicas() && !plan.has_owned() && !plan.has_porting();
-        (plan.streams.len() == 1 && plan.workloads[0].burst_cap.is_none() && is_plain).then(Self::default)
+        let is_offered =
+            |gpu: &ResourceId| plan.offers.iter().any(|offer| offer.capacity().held().contains(gpu));
+        let held: Vec<_> = plan.resources.ids().filter(is_offered).collect();
+        (plan.streams.len() == 1 && plan.workloads[0].burst_cap.is_none() && is_plain).then(|| Self {
+            units: vec![Unit::default(); held.len() * plan.months()],
+            volumes: vec![Lanes::ZERO; plan.months()],
+            held,
+            ..Self::default()
+        })
     }
 
-    /// Takes in a new block of paths.
+    /// Takes in a month of a new block of paths.
     #[inline(always)]
-    pub fn begin(&mut self, paths: &Paths) {
-        self.per_load.resize(paths.months.len(), Lanes::ZERO);
-        for (per_load, month) in self.per_load.iter_mut().zip(&paths.months) {
-            *per_load = Lanes::ONE.over_or_zero(one_by_one(month).load[StreamId::default()]);
+    pub fn add_month(&mut self, plan: &Plan, paths: &Paths, month: Month) {
+        let (sampled, hours) = (&paths.months[month], plan.calendar.hours_in(month));
+        let (work, per_load) =
+            (&sampled.work[StreamId::default()], Lanes::ONE.over_or_zero(sampled.load[StreamId::default()]));
+        self.volumes[month.position()] = work.volume;
+        for (row, &gpu) in self.held.iter().enumerate().map(one_by_one) {
+            let (unit, price) =
+                (&mut self.units[row * plan.months() + month.position()], sampled.prices[gpu].on_demand);
+            (unit.offers, unit.list, unit.cost) =
+                (work.speed[gpu] * per_load, price * hours, price * work.units[gpu]);
         }
     }
 
     /// Whether it can place the work on these pools, which it then expects.
     pub fn takes(&mut self, pools: &[Pool]) -> bool {
-        let plain = |pool: &Pool| match pool.supply {
-            Supply::Firm(resource) => pool.sublet.is_none().then_some(resource),
-            Supply::Rented(_) | Supply::Provisioned(_) | Supply::Discount | Supply::Metered(_) => None,
+        let row = |pool: &Pool| match pool.supply {
+            Supply::Firm(gpu) if pool.sublet.is_none() => self.held.iter().position(|&held| held == gpu),
+            _ => None,
         };
-        self.resources.clear();
-        self.resources.extend(pools.iter().map_while(plain));
-        self.resources.len() == pools.len()
+        self.rows.clear();
+        self.rows.extend(pools.iter().map_while(row).map(|row| row * self.volumes.len()));
+        self.rows.len() == pools.len()
     }
 
     /// Places whole months that share one week.
@@ -61,53 +89,84 @@ impl LoneStream {
         &mut self,
         plan: &Plan,
         paths: &Paths,
+        run: (Month, Month),
+        pools: &[Pool],
+        usage: &mut PlacedWork,
+    ) {
+        let cells = (run.1 - run.0) * pools.len();
+        if self.merits.len() < cells {
+            self.merits.resize_with(cells, Merit::default);
+            self.reached.resize(cells, Lanes::ZERO);
+        }
+        vectorized! {
+            usage.begin(plan, run, pools.len());
+            // Loops of a known length are unrolled.
+            match pools.len() {
+                1 => self.place_on(plan, paths, run, &pools[..1], usage),
+                2 => self.place_on(plan, paths, run, &pools[..2], usage),
+                3 => self.place_on(plan, paths, run, &pools[..3], usage),
+                _ => self.place_on(plan, paths, run, pools, usage),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn place_on(
+        &mut self,
+        plan: &Plan,
+        paths: &Paths,
         (first, end): (Month, Month),
         pools: &[Pool],
         usage: &mut PlacedWork,
     ) {
-        let (stream, months, count) = (StreamId::default(), paths.months.within(first..end), pools.len());
-        self.merits.resize_with((months.len() * count).max(self.merits.len()), Merit::default);
-        let merits = &mut self.merits[..months.len() * count];
-        vectorized! {
-            usage.begin(plan, (first, end), count);
-            for (index, (pool, &gpu)) in pools.iter().zip(&self.resources).enumerate() {
-                for ((month, per_load), merit) in months.iter().zip(self.per_load.within(first..end)).zip(merits[index..].iter_mut().step_by(count)) {
-                    let speed = month.work[stream].speed[gpu];
-                    merit.offered = pool.capacity * speed * *per_load;
-                    match count {
-                        1 => merit.reached = merit.offered,
-                        _ => merit.cost = month.prices[gpu].on_demand.over_or_zero(speed),
-                    }
+        let (stream, count, months) = (StreamId::default(), pools.len(), first.position()..end.position());
+        let (rows, uses, units) = (&self.rows[..count], &mut usage.pools[..count], &self.units[..]);
+        for (at, month) in months.clone().enumerate().map(one_by_one) {
+            let (merits, reached) =
+                (&mut self.merits[at * count..][..count], &mut self.reached[at * count..][..count]);
+            for index in 0..count {
+                let unit = &units[rows[index] + month];
+                merits[index].offered = pools[index].capacity * unit.offers;
+                if count > 1 {
+                    merits[index].cost = unit.cost;
                 }
             }
             if count > 1 {
-                for merits in merits.chunks_exact_mut(count) {
-                    merit::stack(merits);
+                merit::stack(merits, reached)
+            } else if count == 1 {
+                reached[0] = merits[0].offered
+            }
+        }
+        if count > 0 {
+            serve(plan, &paths.whole(first), stream, &mut self.reached[..months.len() * count]);
+        }
+        for used in uses.iter_mut().map(one_by_one) {
+            (used.busy, used.busy_list, used.list) = (Hours(Lanes::ZERO), Lanes::ZERO, Lanes::ZERO);
+        }
+        for (at, ((month, volume), work)) in
+            months.clone().zip(&self.volumes[months]).zip(&mut usage.work).enumerate().map(one_by_one)
+        {
+            let (merits, served) =
+                (&self.merits[at * count..][..count], &self.reached[at * count..][..count]);
+            let (hours, mut share) = (plan.calendar.hours_in(Month::at(month)), Lanes::ZERO);
+            for index in 0..count {
+                let busy = if count == 1 {
+                    served[0].over_or_zero(merits[0].offered)
+                } else {
+                    merit::busy(merits, served, index)
                 }
+                .min(1.0);
+                let (used, list) = (&mut uses[index], units[rows[index] + month].list);
+                (used.busy.0, used.busy_list, used.list) =
+                    (used.busy.0 + busy * hours, used.busy_list + busy * list, used.list + list);
+                share = served[index].max(share);
             }
-            if count > 0 {
-                serve(plan, &paths.whole(first), stream, merit::reached(merits));
-            }
-            for (index, (&gpu, unit)) in self.resources.iter().zip(&mut usage.pools).enumerate() {
-                let [mut all_busy, mut busy_list, mut all_list] = [Lanes::ZERO; 3];
-                for (month, merits) in first.until(end).zip(merits.chunks_exact(count)) {
-                    let (own, hours) = (&merits[index], plan.calendar.hours_in(month));
-                    let busy = if count == 1 { own.reached.over_or_zero(own.offered) } else { merit::busy(merits, index) }.min(1.0);
-                    let list = paths.months[month].prices[gpu].on_demand * hours;
-                    (all_busy, busy_list, all_list) = (all_busy + busy * hours, busy_list + busy * list, all_list + list);
-                }
-                (unit.busy, unit.busy_list, unit.list) = (Hours(all_busy), busy_list, all_list);
-                unit.users.clear();
-                unit.users.push((stream, all_busy));
-            }
-            for (at, (month, served)) in months.iter().zip(&mut usage.work).enumerate() {
-                let (mut share, volume) = (Lanes::ZERO, &month.work[stream].volume);
-                for merit in &merits[at * count..][..count] {
-                    share = one_by_one(merit).reached.max(share);
-                }
-                served.committed = *volume * share;
-                served.overflow = (*volume - served.committed).max(0.0);
-            }
+            work.committed = *volume * share;
+            work.overflow = (*volume - work.committed).max(0.0);
+        }
+        for used in uses {
+            used.users.clear();
+            used.users.push((stream, used.busy.0));
         }
     }
 }

@@ -13,19 +13,13 @@ pub(super) struct Merit {
     pub offered: Lanes,
     /// What is offered at the same cost.
     tied: Lanes,
-    /// What is offered at no more cost. Between `stack` and `busy`, the caller replaces it by the load that it serves.
-    pub reached: Lanes,
 }
 
+/// Adds up what is offered at each pool's cost, and what is `reached` at no more than that cost. Before it calls `busy`,
+/// the caller replaces that by the load that it serves.
 #[inline(always)]
-pub(super) fn reached(pools: &mut [Merit]) -> impl Iterator<Item = &mut Lanes> {
-    pools.iter_mut().map(|pool| &mut pool.reached)
-}
-
-/// Adds up what is offered at each pool's cost and below it.
-#[inline(always)]
-pub(super) fn stack(pools: &mut [Merit]) {
-    for index in 0..pools.len() {
+pub(super) fn stack(pools: &mut [Merit], reached: &mut [Lanes]) {
+    for (index, reached) in reached[..pools.len()].iter_mut().enumerate() {
         let Merit { cost, offered, .. } = pools[index];
         let (mut tied, mut through) = (offered, offered);
         for (_, other) in pools.iter().enumerate().filter(|(other, _)| *other != index) {
@@ -33,16 +27,16 @@ pub(super) fn stack(pools: &mut [Merit]) {
             through += within;
             tied += within.when(other.cost.ge(cost * (1.0 - SAME)));
         }
-        (pools[index].tied, pools[index].reached) = (tied, through);
+        (pools[index].tied, *reached) = (tied, through);
     }
 }
 
 /// The share of what one pool offers that the workload takes.
 #[inline(always)]
-pub(super) fn busy(pools: &[Merit], index: usize) -> Lanes {
+pub(super) fn busy(pools: &[Merit], served: &[Lanes], index: usize) -> Lanes {
     let (own, mut before) = (&pools[index], Lanes::ZERO);
-    for (_, other) in pools.iter().enumerate().filter(|(other, _)| *other != index) {
-        before = before.max(other.reached.when(other.cost.lt(own.cost * (1.0 - SAME))));
+    for (_, (other, served)) in pools.iter().zip(served).enumerate().filter(|(other, _)| *other != index) {
+        before = before.max(served.when(other.cost.lt(own.cost * (1.0 - SAME))));
     }
-    ((own.reached - before).max(0.0) / own.tied).when(own.offered.gt(0.0))
+    ((served[index] - before).max(0.0) / own.tied).when(own.offered.gt(0.0))
 }

@@ -145,7 +145,12 @@ impl Placer {
 
     /// Works out what each stream's overflow costs.
     pub fn quote(&mut self, plan: &Plan, period: &Period, spot: bool, rentals: &mut Rentals) {
-        rentals.quote(plan, period, spot, None, &mut self.sources);
+        rentals.quote(plan, period, (spot, false), None, &mut self.sources);
+    }
+
+    /// The same without whole replicas, for placements that are rough.
+    pub fn quote_roughly(&mut self, plan: &Plan, period: &Period, spot: bool, rentals: &mut Rentals) {
+        rentals.quote(plan, period, (spot, true), None, &mut self.sources);
     }
 
     /// The mean GPUs of each resource that a period's work keeps busy, on firm pools and rented.
@@ -187,7 +192,7 @@ impl Placer {
         let (mut band, mut within) =
             (Band::after(Lanes::ZERO, period, pools), std::mem::take(&mut self.band_rentals));
         while band.low.lt(1.0).any() {
-            within.quote(plan, period, rentals.uses_spot(), Some(&band), &mut self.sources);
+            within.quote(plan, period, (rentals.uses_spot(), self.is_rough), Some(&band), &mut self.sources);
             // Placement goes by the mean price over all hours: it must not learn which of them are scarce.
             self.solve(plan, period, pools, rentals.each(), &band);
             take(Some(band.high - band.low), &self.allocation, within.each());

@@ -8,7 +8,7 @@
 
 use std::hint::black_box;
 
-use gpuhedge_base::math::{Lanes, Mask, one_by_one, set_bits, vectorized};
+use gpuhedge_base::math::{Lanes, Mask, Reused, one_by_one, set_bits, vectorized};
 use gpuhedge_scenario::index::StreamId;
 
 use super::{
@@ -25,8 +25,8 @@ const TIE_COST: f64 = 1e-4;
 
 #[derive(Default)]
 pub(super) struct Solver {
-    pools: Vec<Offered>,
-    splits: Vec<Split>,
+    pools: Reused<Offered>,
+    splits: Reused<Split>,
     /// Those of every split, one after another.
     bids: Vec<Bid>,
     /// For each workload, the pools that it can use on some path.
@@ -35,6 +35,8 @@ pub(super) struct Solver {
     cheaper: [Vec<(usize, usize, Mask)>; 2],
     /// Each cost that a workload's last work can meet: what a unit of the shared pool then saves, and the units' worth before it.
     margins: [Vec<(Lanes, Lanes)>; 2],
+    /// The work that each pool on one workload's side of the split can do for it.
+    widths: [Lanes; MOST_POOLS],
 }
 
 /// One pool, and for each workload what it offers.
@@ -44,6 +46,8 @@ struct Offered {
     price: Lanes,
     /// The work that a unit does; zero where it is not worth using, or not held.
     rates: [Lanes; 2],
+    /// The reverse: the units that a unit of work takes.
+    units: [Lanes; 2],
     /// What a unit of work gives up here, where overflow gives up 1.
     costs: [Lanes; 2],
     /// The work that it may take in the hour in hand, and the mean of what it takes.
@@ -52,10 +56,9 @@ struct Offered {
 }
 
 /// A pool that both can use, as the one at the split.
+#[derive(Default)]
 struct Split {
     pool: usize,
-    /// The units of it that a unit of each workload's work takes.
-    units: [Lanes; 2],
     /// All of it, where the second workload has no use for it.
     uncontested: Lanes,
     /// Where both gain the same from it, if anywhere, and the units' worth that each has on its own side.
@@ -100,8 +103,8 @@ impl Solver {
                 }
             }
             for (pool, &index) in self.pools.iter().zip(case.members).map(one_by_one) {
-                allocation.used[(first, index)] = pool.means[0].over_or_zero(pool.rates[0]);
-                allocation.used[(second, index)] = pool.means[1].over_or_zero(pool.rates[1]);
+                allocation.used[(first, index)] = pool.means[0] * pool.units[0];
+                allocation.used[(second, index)] = pool.means[1] * pool.units[1];
             }
             true
         }
@@ -116,21 +119,25 @@ impl Solver {
         allocation: &Allocation,
     ) {
         self.pools.clear();
-        for &pool in case.members {
-            let (capacity, mut price) = (case.pools[pool].capacity, case.problem.price[pool]);
-            let (mut rates, mut costs) = ([Lanes::ZERO; 2], [Lanes::ZERO; 2]);
-            for (rate, stream) in rates.iter_mut().zip(streams) {
+        let values = [case.value(streams[0]), case.value(streams[1])];
+        let per_value = [Lanes::ONE.over_or_zero(values[0]), Lanes::ONE.over_or_zero(values[1])];
+        for (at, &pool) in case.members.iter().enumerate() {
+            let Offered { capacity, price, rates, units, costs, means, .. } = self.pools.add();
+            (*capacity, *price) = (case.pools[pool].capacity, case.problem.price[pool]);
+            for (who, stream) in streams.into_iter().enumerate() {
                 let is_wanted = case.period.load[stream].gt(0.0) & capacity.gt(0.0);
-                *rate = (case.problem.speed[(stream, pool)] * case.value(stream)).when(is_wanted);
-                price += (allocation.pools[pool].list * BREADTH).when(rate.gt(0.0));
+                rates[who] = (case.problem.speed[(stream, pool)] * values[who]).when(is_wanted);
+                *price += (allocation.pools[pool].list * BREADTH).when(rates[who].gt(0.0));
             }
             if is_rough {
-                price *= 1.0 + LIST_ORDER * self.pools.len() as f64;
+                *price *= 1.0 + LIST_ORDER * at as f64;
             }
-            for (rate, cost) in rates.iter_mut().zip(&mut costs) {
-                (*rate, *cost) = (rate.when(rate.gt(price)), (price / *rate).min(1.0));
+            for (who, stream) in streams.into_iter().enumerate() {
+                let pays = rates[who].gt(*price);
+                rates[who] = rates[who].when(pays);
+                units[who] = (case.problem.units[(stream, pool)] * per_value[who]).when(pays);
+                (costs[who], means[who]) = (pays.pick(*price * units[who], 1.0), Lanes::ZERO);
             }
-            self.pools.push(Offered { capacity, price, rates, costs, ..Offered::default() });
         }
     }
 
@@ -175,8 +182,7 @@ impl Solver {
     #[inline(always)]
     fn add_split(&mut self, at: usize, least_cost: f64) {
         let (pools, shared) = (&self.pools, &self.pools[at]);
-        let units = [Lanes::ONE.over_or_zero(shared.rates[0]), Lanes::ONE.over_or_zero(shared.rates[1])];
-        let (mut covered, mut widths) = ([Lanes::ZERO; 2], [Lanes::ZERO; MOST_POOLS]);
+        let (units, widths, mut covered) = (&shared.units, &mut self.widths, [Lanes::ZERO; 2]);
         for (who, margins) in self.margins.iter_mut().enumerate() {
             let others = self.usable[who] & !(1 << at);
             for index in set_bits(others) {
@@ -216,21 +222,21 @@ impl Solver {
             });
         }
         let is_tied = same(shared.rates[0], shared.rates[1]);
-        self.splits.push(Split {
-            pool: at,
-            units,
-            uncontested: shared.capacity.when(shared.rates[1].equals(0.0)),
-            tie: is_tied.any().then_some((is_tied, covered)),
-            last_bid: self.bids.len(),
-        });
+        let split = self.splits.add();
+        (split.pool, split.last_bid) = (at, self.bids.len());
+        split.uncontested = shared.capacity.when(shared.rates[1].equals(0.0));
+        split.tie = None;
+        if is_tied.any() {
+            split.tie = Some((is_tied, covered));
+        }
     }
 
     #[inline(always)]
     fn place_hour(&mut self, loads: &[Lanes; 2], weight: f64) {
         let mut first_bid = 0;
-        for split in &self.splits {
+        for split in self.splits.iter() {
             let (shared, mut taken) = (&mut self.pools[split.pool], split.uncontested);
-            let wanted = [loads[0] * split.units[0], loads[1] * split.units[1]];
+            let wanted = [loads[0] * shared.units[0], loads[1] * shared.units[1]];
             for bid in self.bids[first_bid..split.last_bid].iter().map(one_by_one) {
                 taken = taken.max((wanted[0] - bid.covered).min(bid.room - wanted[1]));
             }

@@ -2,13 +2,12 @@
 
 use std::ops::{Index, IndexMut};
 
-use gpuhedge_base::math::{Lanes, Mask, vectorized};
+use gpuhedge_base::math::{LANES, Lanes, Mask, vectorized};
 use gpuhedge_scenario::{
     index::{By, Id, ResourceId, StreamId},
     instrument::Sublet,
     plan::{Plan, Streams, WhenFull},
 };
-use ndarray::Array2;
 
 use super::{Allocation, Filled, Rental, Rented};
 use crate::{
@@ -48,20 +47,29 @@ impl Band {
 
 /// One `T` for each stream and pool.
 #[derive(Debug, Clone, Default)]
-pub struct Grid<T>(Array2<T>);
+pub struct Grid<T> {
+    cells: Vec<T>,
+    streams: usize,
+}
+
+impl<T: Default + Clone> Grid<T> {
+    fn new(streams: usize, pools: usize) -> Self {
+        Self { cells: vec![T::default(); streams * pools], streams }
+    }
+}
 
 impl<T> Index<(StreamId, usize)> for Grid<T> {
     type Output = T;
     #[inline(always)]
     fn index(&self, (stream, pool): (StreamId, usize)) -> &T {
-        &self.0[[stream.position(), pool]]
+        &self.cells[pool * self.streams + stream.position()]
     }
 }
 
 impl<T> IndexMut<(StreamId, usize)> for Grid<T> {
     #[inline(always)]
     fn index_mut(&mut self, (stream, pool): (StreamId, usize)) -> &mut T {
-        &mut self.0[[stream.position(), pool]]
+        &mut self.cells[pool * self.streams + stream.position()]
     }
 }
 
@@ -69,6 +77,10 @@ impl<T> IndexMut<(StreamId, usize)> for Grid<T> {
 pub(super) struct Problem {
     /// The work that a unit of a pool does in an hour.
     pub speed: Grid<Lanes>,
+    /// The reverse, and zero where that is.
+    pub units: Grid<Lanes>,
+    /// The size of a replica on a firm pool; zero where the load is continuous.
+    pub replica: Grid<Lanes>,
     /// What using a unit of each pool gives up.
     pub price: Vec<Lanes>,
     /// The GPUs, and the rent, that a unit of a spend commitment or of provisioned throughput stands for.
@@ -114,10 +126,14 @@ impl Problem {
         }
         for (index, (pool, filled)) in pools.iter().zip(&mut allocation.pools).enumerate() {
             match &pool.supply {
-                Supply::Firm(gpu) => (filled.list, filled.rented) = (period.prices[*gpu].on_demand, None),
+                Supply::Firm(gpu) => {
+                    filled.list = period.prices[*gpu].on_demand;
+                    filled.rented = None;
+                }
                 supply => appraise(plan, supply, period, filled),
             }
-            (filled.resale, self.price[index]) = (None, filled.list * TIE_BREAK + pool.use_rate);
+            filled.resale = None;
+            self.price[index] = filled.list * TIE_BREAK + pool.use_rate;
             if let Some(Sublet { share, price }) = pool.sublet {
                 // An hour that is sublet takes power too.
                 let sold = (period.drawn[price] * filled.list - pool.use_rate).max(0.0);
@@ -131,22 +147,82 @@ impl Problem {
             }
             (filled.reach, filled.scarcity) = (Streams(0), Lanes::ZERO);
             for stream in rentals.ids().filter(|&stream| pool.streams.has(stream)) {
-                let speed = match &pool.supply {
-                    Supply::Firm(gpu) => held_replica(plan, &period.work[stream], pools, stream, *gpu)
-                        .0
-                        .when(!period.prices[*gpu].unported),
-                    Supply::Rented(gpus) => {
-                        spend_speed(plan, period, stream, gpus, band, &mut self.spent[(stream, index)])
-                    }
-                    supply => self.other_speed(plan, period, supply, (stream, index)),
-                };
-                self.speed[(stream, index)] = speed;
-                let can_use = (speed.gt(0.0) & period.load[stream].gt(0.0)).any();
+                let cell = (stream, index);
+                if let Supply::Firm(gpu) = pool.supply {
+                    self.hold(plan, period, pools, cell, gpu);
+                } else {
+                    self.speed[cell] = match &pool.supply {
+                        Supply::Rented(gpus) => {
+                            spend_speed(plan, period, stream, gpus, band, &mut self.spent[cell])
+                        }
+                        supply => self.other_speed(plan, period, supply, cell),
+                    };
+                    self.units[cell] = Lanes::ONE.over_or_zero(self.speed[cell]);
+                }
+                let can_use = (self.speed[cell].gt(0.0) & period.load[stream].gt(0.0)).any();
                 filled.reach.0 |= u64::from(can_use) << stream.position();
             }
             for stream in rentals.ids().filter(|&stream| !pool.streams.has(stream)) {
-                self.speed[(stream, index)] = Lanes::ZERO;
+                (self.speed[(stream, index)], self.units[(stream, index)]) = (Lanes::ZERO, Lanes::ZERO);
             }
+        }
+    }
+
+    /// Sets a stream's speed and its replicas on a pool of committed GPUs.
+    #[inline(always)]
+    fn hold(
+        &mut self,
+        plan: &Plan,
+        period: &Period,
+        pools: &[Pool],
+        cell @ (stream, pool): (StreamId, usize),
+        gpu: ResourceId,
+    ) {
+        let (work, held) = (&period.work[stream], pools[pool].capacity);
+        (self.speed[cell], self.units[cell]) = (work.speed[gpu], work.units[gpu]);
+        if let Some(&size) = work.replica.get(gpu) {
+            self.replica[cell] = size;
+            if (held.gt(0.0) & held.lt(size)).any() && plan.workload_of(stream).replica_gpus[gpu].is_none() {
+                self.shrink_replicas(plan, work, pools, cell, gpu);
+            }
+        } else {
+            self.replica[cell] = Lanes::ZERO;
+        }
+        if plan.resources[gpu].porting.is_some() {
+            let is_ported = !period.prices[gpu].unported;
+            (self.speed[cell], self.units[cell]) =
+                (self.speed[cell].when(is_ported), self.units[cell].when(is_ported));
+        }
+    }
+
+    /// With too few of a type for the best replica a model runs a smaller and slower one, and with too few for any it cannot run.
+    #[inline(never)]
+    fn shrink_replicas(
+        &mut self,
+        plan: &Plan,
+        work: &Work,
+        pools: &[Pool],
+        cell @ (stream, pool): (StreamId, usize),
+        gpu: ResourceId,
+    ) {
+        let alike =
+            || pools.iter().filter(|pool| pool.supply.is(&Supply::Firm(gpu)) && pool.streams.has(stream));
+        let (stream, own, best) = (&plan.streams[stream], &pools[pool].capacity, &work.replica[gpu]);
+        for lane in (0..LANES).filter(|&lane| 0.0 < own[lane] && own[lane] < best[lane]) {
+            // A swap can leave a count that rounding has put just under a whole number.
+            let held = alike().map(|pool| pool.capacity[lane]).sum::<f64>() * (1.0 + 1e-12);
+            let row = plan.workloads[stream.workload].shapes.row(work.shape[lane].into());
+            let Some(Ok(replicas)) = row.replicas(gpu, stream.phase).filter(|_| held < best[lane]) else {
+                continue;
+            };
+            let fitting =
+                |most: f64| replicas.iter().rev().find(|replica| f64::from(replica.replica_gpus) <= most);
+            let rate = |most: f64| fitting(most).map_or(0.0, |replica| replica.output_tokens_per_s_per_gpu);
+            let speed = self.speed[cell][lane] * (rate(held) / rate(best[lane]));
+            (self.speed[cell][lane], self.units[cell][lane]) =
+                (speed, if speed > 0.0 { speed.recip() } else { 0.0 });
+            self.replica[cell][lane] =
+                fitting(held).map_or(best[lane], |replica| replica.replica_gpus.into());
         }
     }
 
@@ -176,10 +252,8 @@ impl Problem {
 
     #[cold]
     fn grow(&mut self, streams: usize, pools: usize, allocation: &mut Allocation) {
-        let shape = (streams, pools);
-        (self.speed, self.spent, self.price) =
-            (Grid(Array2::default(shape)), Grid(Array2::default(shape)), vec![Lanes::ZERO; pools]);
-        allocation.used = Grid(Array2::default(shape));
+        [self.speed, self.units, self.replica, allocation.used] = [(); 4].map(|()| Grid::new(streams, pools));
+        (self.spent, self.price) = (Grid::new(streams, pools), vec![Lanes::ZERO; pools]);
         (allocation.streams, allocation.pools) =
             (By::filled(Default::default(), streams), vec![Default::default(); pools]);
     }
@@ -202,17 +276,12 @@ pub(super) fn gain(plan: &Plan, stream: StreamId, cost: Lanes, cheapest: Lanes) 
 /// The mean work an hour by which a stream passes a `cap`.
 fn beyond(plan: &Plan, period: &Period, stream: StreamId, cap: &Lanes) -> Lanes {
     let mut served = cap.over_or_zero(period.load[stream]);
-    serve(plan, period, stream, std::iter::once(&mut served));
+    serve(plan, period, stream, std::slice::from_mut(&mut served));
     period.load[stream] * (1.0 - served).max(0.0)
 }
 
 /// Replaces each capacity by the mean load of a stream that it serves, both in multiples of its mean load.
-pub(super) fn serve<'a>(
-    plan: &Plan,
-    period: &Period,
-    stream: StreamId,
-    capacities: impl Iterator<Item = &'a mut Lanes>,
-) {
+pub(super) fn serve(plan: &Plan, period: &Period, stream: StreamId, capacities: &mut [Lanes]) {
     let workload = plan.streams[stream].workload;
     let variants = period.week.loads[workload].variants.as_slice();
     if let [only] = variants {
@@ -224,42 +293,6 @@ pub(super) fn serve<'a>(
             *capacity = variants[usize::from(level)].curve.served(*capacity);
         }
     }
-}
-
-/// A stream's speed on committed GPUs, and the size of its replicas there, which is zero where its load is continuous.
-/// With too few of a type for the best replica a model runs a smaller and slower one, and with too few for any it cannot run.
-#[inline(always)]
-pub(super) fn held_replica(
-    plan: &Plan,
-    work: &Work,
-    pools: &[Pool],
-    stream: StreamId,
-    gpu: ResourceId,
-) -> (Lanes, Lanes) {
-    let Some(&(mut size)) = work.replica.get(gpu) else { return (work.speed[gpu], Lanes::ZERO) };
-    if plan.workload_of(stream).replica_gpus[gpu].is_some() {
-        return (work.speed[gpu], size);
-    }
-    let mut held = Lanes::ZERO;
-    for pool in pools.iter().filter(|pool| pool.supply == Supply::Firm(gpu) && pool.streams.has(stream)) {
-        held += pool.capacity;
-    }
-    // A swap can leave a count that rounding has put just under a whole number.
-    let (held, mut speed) = (held * (1.0 + 1e-12), work.speed[gpu]);
-    for lane in (held.gt(0.0) & held.lt(work.replica[gpu])).lanes() {
-        let (stream, shape) = (&plan.streams[stream], usize::from(work.shape[lane]));
-        let Some(Ok(replicas)) =
-            plan.workloads[stream.workload].shapes.row(shape).replicas(gpu, stream.phase)
-        else {
-            continue;
-        };
-        let fitting =
-            |most: f64| replicas.iter().rev().find(|replica| f64::from(replica.replica_gpus) <= most);
-        let rate = |most: f64| fitting(most).map_or(0.0, |replica| replica.output_tokens_per_s_per_gpu);
-        speed[lane] *= rate(held[lane]) / rate(work.replica[gpu][lane]);
-        size[lane] = fitting(held[lane]).map_or(size[lane], |replica| replica.replica_gpus.into());
-    }
-    (speed, size)
 }
 
 /// Sets the on-demand price of a unit of a pool that is not a GPU which is held.

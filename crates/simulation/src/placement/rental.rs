@@ -3,7 +3,7 @@
 //! Each hour has a tightness u, even on [0, 1], and a source can be rented when u is below its supply. A
 //! source therefore gets the hours between its own supply and the highest supply of those ranked before it.
 
-use gpuhedge_base::math::{Lanes, Mask, vectorized};
+use gpuhedge_base::math::{Lanes, Mask, one_by_one, vectorized};
 use gpuhedge_scenario::{
     index::{By, Id, ResourceId, StreamId},
     plan::{Plan, WhenFull, Workload},
@@ -23,14 +23,14 @@ pub struct Rental {
     /// Its lowest on-demand cost, which is the measure of its value.
     pub cheapest: Lanes,
     pub on_demand: Layer,
+    /// The share of it that finds no GPU.
+    pub unserved: Lanes,
     /// What it costs to leave it unserved.
     pub shortfall: Lanes,
     /// What it costs on average to offer it to the market, shortfall included.
     pub price: Lanes,
     /// None where it cannot use spot.
     pub spot: Option<Layer>,
-    /// The share of it that finds no GPU.
-    pub unserved: Lanes,
     /// What `switch_months` adds to its on-demand cost.
     pub lag_cost: Option<Lanes>,
     /// The most work an hour that may be rented.
@@ -72,6 +72,7 @@ impl Rental {
 pub struct Rentals {
     each: By<StreamId, Rental>,
     uses_spot: bool,
+    has_porting: bool,
 }
 
 impl Rentals {
@@ -84,22 +85,24 @@ impl Rentals {
         self.uses_spot
     }
 
-    /// For a `band` of hours, or for all. `sources` is room to work in.
+    /// For a `band` of hours, or for all. `sources` is room to work in. A rough quote leaves whole replicas out.
     pub(super) fn quote(
         &mut self,
         plan: &Plan,
         period: &Period,
-        spot: bool,
+        (spot, is_rough): (bool, bool),
         band: Option<&Band>,
         sources: &mut Vec<RentalSource>,
     ) {
-        self.each.resize_with(plan.streams.len(), Rental::default);
+        if self.each.is_empty() {
+            (self.each, self.has_porting) =
+                (By::filled(Rental::default(), plan.streams.len()), plan.has_porting());
+        }
         self.uses_spot = spot;
         vectorized! {
-            let may_be_plain = !plan.has_porting();
             for (stream, rental) in self.each.entries_mut() {
                 let workload = plan.workload_of(stream);
-                if may_be_plain && quote_plainly(period, stream, workload, spot, band, rental) {
+                if !self.has_porting && quote_plainly(period, stream, workload, spot, band, rental) {
                     continue;
                 }
                 let band = band.unwrap_or(&Band::WHOLE);
@@ -119,7 +122,7 @@ impl Rentals {
             }
             for ((stream, rental), work) in self.each.entries_mut().zip(period.work) {
                 rental.is_all_on_demand = rental.spot.is_none() && rental.lag_cost.is_none() && !rental.unserved.gt(0.0).any();
-                if !work.replica.is_empty() {
+                if !work.replica.is_empty() && !is_rough {
                     let mut lowest = Lanes::INFINITY;
                     for gpu in period.prices.ids() {
                         lowest = lowest.min(open_cost(period, stream, gpu));
@@ -178,7 +181,7 @@ fn open_cost(period: &Period, stream: StreamId, gpu: ResourceId) -> Lanes {
 }
 
 /// The usual case, in one pass: only on-demand, no lag or cap, and no GPU more plentiful than the cheapest.
-/// Returns false, with `rental` untouched, in any other case.
+/// Returns false in any other case.
 #[inline(always)]
 fn quote_plainly(
     period: &Period,
@@ -196,26 +199,29 @@ fn quote_plainly(
     {
         return false;
     }
-    let (mut cheapest, mut speed, mut supply, mut most) =
-        (Lanes::INFINITY, Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-    for (gpu, price) in period.prices.entries() {
-        let cost = work.on_demand_cost(gpu, price);
-        let better = cost.lt(cheapest);
-        (cheapest, speed, supply) =
-            (cheapest.min(cost), better.pick(work.speed[gpu], speed), better.pick(price.supply, supply));
-        most = most.max(price.supply);
+    // They are worked out in place, since the compiler may split in odd parts what a loop keeps in registers.
+    let Rental { cheapest, on_demand: Layer { share, cost, gpu_hours }, unserved: most_supply, .. } = rental;
+    for (gpu, price) in period.prices.entries().map(one_by_one) {
+        let own = work.on_demand_cost(gpu, price);
+        if gpu == ResourceId::at(0) {
+            (*cheapest, *gpu_hours, *share, *most_supply) =
+                (own, work.units[gpu], price.supply, price.supply);
+            continue;
+        }
+        let better = own.lt(*cheapest);
+        (*gpu_hours, *share) =
+            (better.pick(work.units[gpu], *gpu_hours) + 0.0, better.pick(price.supply, *share) + 0.0);
+        (*cheapest, *most_supply) = (cheapest.min(own), most_supply.max(price.supply));
     }
-    if (supply.lt(most) | cheapest.equals(f64::INFINITY)).any() {
+    if period.prices.is_empty() || (share.lt(*most_supply) | cheapest.equals(f64::INFINITY)).any() {
         return false;
     }
-    let share = band.map_or(supply, |band| {
-        (supply.min(band.high) - band.low).max(0.0).over_or_zero(band.high - band.low)
-    });
-    let (shortfall, unserved, cost) =
-        (cheapest * period.drawn[workload.shortfall], 1.0 - share, cheapest * share);
-    (rental.cheapest, rental.shortfall, rental.unserved, rental.price) =
-        (cheapest, shortfall, unserved, cost + unserved * shortfall);
-    rental.on_demand = Layer { share, cost, gpu_hours: share / speed };
+    if let Some(band) = band {
+        *share = (share.min(band.high) - band.low).max(0.0).over_or_zero(band.high - band.low);
+    }
+    (*cost, *gpu_hours) = (*cheapest * *share, *gpu_hours * *share);
+    (rental.unserved, rental.shortfall) = (1.0 - *share, *cheapest * period.drawn[workload.shortfall]);
+    rental.price = *cost + rental.unserved * rental.shortfall;
     rental.spot = None;
     rental.lag_cost = None;
     rental.cap = None;
@@ -237,17 +243,22 @@ fn list_sources(
         plan.resources.entries().zip(period.prices).filter(|((gpu, _), _)| workload.runs_on[*gpu])
     {
         for is_spot in [false, true] {
-            let (speed, rate, supply) = match is_spot {
-                false => (work.speed[gpu], price.on_demand, price.supply),
+            let (units, rate, supply) = match is_spot {
+                false => (work.units[gpu], price.on_demand, price.supply),
                 true if spot && workload.interruptible && entry.spot.is_some() => {
-                    (work.spot_speed(gpu, entry, workload, period.drawn), price.spot, price.spot_supply)
+                    let speed = work.spot_speed(gpu, entry, workload, period.drawn);
+                    (Lanes::ONE.over_or_zero(speed), price.spot, price.spot_supply)
                 }
                 true => continue,
             };
-            let able = speed.gt(0.0) & price.exists & supply.gt(0.0) & period.has_moved_to(stream, gpu);
-            let gpu_hours = (1.0 / speed).when(able);
+            let able = units.gt(0.0) & price.exists & supply.gt(0.0) & period.has_moved_to(stream, gpu);
+            let gpu_hours = units.when(able);
             let cost = able.pick(rate * gpu_hours, f64::INFINITY);
-            let rank = period.remembered(stream, gpu).map_or(cost, |then| then[usize::from(is_spot)]);
+            let rank = if let Some(then) = period.remembered(stream, gpu) {
+                then[usize::from(is_spot)]
+            } else {
+                cost
+            };
             sources.push(RentalSource {
                 is_gpu: entry.chip().is_some(),
                 is_spot,

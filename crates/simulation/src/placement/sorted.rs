@@ -22,7 +22,11 @@ const MOST_CUTS: usize = 200;
 pub(super) struct Solver {
     slots: Vec<Slot>,
     merits: Vec<Merit>,
+    reached: Vec<Lanes>,
 }
+
+/// Each pool's place in the merit order, and the load that is reached there.
+type Merits<'a> = (&'a mut [Merit], &'a mut [Lanes]);
 
 /// One pool.
 #[derive(Default, Clone)]
@@ -52,16 +56,19 @@ impl Solver {
         allocation: &mut Allocation,
     ) {
         let (problem, load) = (case.problem, case.period.load[stream]);
+        let per_load = Lanes::ONE.over_or_zero(load);
         if self.slots.len() < case.members.len() {
             self.slots.resize(case.members.len(), Slot::default());
             self.merits.resize(case.members.len(), Merit::default());
+            self.reached.resize(case.members.len(), Lanes::ZERO);
         }
         let (slots, merits) = (&mut self.slots[..case.members.len()], &mut self.merits[..case.members.len()]);
         for ((slot, merit), &pool) in slots.iter_mut().zip(merits.iter_mut()).zip(case.members) {
-            slot.units = load.over_or_zero(problem.speed[(stream, pool)]);
-            slot.width = case.pools[pool].capacity.over_or_zero(slot.units);
+            slot.units = load * problem.units[(stream, pool)];
+            slot.width = case.pools[pool].capacity * problem.speed[(stream, pool)] * per_load;
             merit.cost = problem.price[pool] * slot.units;
         }
+        let merits = &mut (merits, &mut self.reached[..slots.len()]);
         match queue {
             Some(queue) => share_with_queue(case, (stream, queue), slots, merits),
             None => fill(case, stream, slots, merits),
@@ -76,16 +83,16 @@ impl Solver {
 }
 
 /// Fills the pools whose `cost`, which is what the workload's whole load would give up there, beats renting.
-fn fill(case: &Component, stream: StreamId, slots: &mut [Slot], merits: &mut [Merit]) {
+fn fill(case: &Component, stream: StreamId, slots: &mut [Slot], (merits, reached): &mut Merits) {
     vectorized! {
         let renting = case.value(stream) * case.period.load[stream];
         for (slot, merit) in slots.iter().zip(merits.iter_mut()) {
             merit.offered = one_by_one(slot).width.when(merit.cost.le(renting));
         }
-        merit::stack(merits);
-        serve(case.plan, case.period, stream, merit::reached(merits));
+        merit::stack(merits, reached);
+        serve(case.plan, case.period, stream, reached);
         for (index, slot) in slots.iter_mut().enumerate() {
-            slot.taken[0] = merit::busy(merits, index) * merits[index].offered * slot.units;
+            slot.taken[0] = merit::busy(merits, reached, index) * merits[index].offered * slot.units;
         }
     }
 }
@@ -96,11 +103,11 @@ fn place_at(
     (stream, queue): (StreamId, StreamId),
     bid: Lanes,
     slots: &mut [Slot],
-    merits: &mut [Merit],
+    merits: &mut Merits,
 ) -> Cut {
     let problem = case.problem;
     vectorized! {
-        for ((slot, merit), &pool) in slots.iter().zip(merits.iter_mut()).zip(case.members) {
+        for ((slot, merit), &pool) in slots.iter().zip(merits.0.iter_mut()).zip(case.members) {
             merit.cost = problem.price[pool].max(bid * problem.speed[(queue, pool)]) * slot.units;
         }
     }
@@ -121,7 +128,7 @@ fn share_with_queue(
     case: &Component,
     (stream, queue): (StreamId, StreamId),
     slots: &mut [Slot],
-    merits: &mut [Merit],
+    merits: &mut Merits,
 ) {
     let (waiting, value) = (case.period.load[queue], case.value(queue));
     let mut high = place_at(case, (stream, queue), value, slots, merits);

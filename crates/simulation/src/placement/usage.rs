@@ -18,7 +18,7 @@ pub struct PlacedWork {
     pub part: Option<Hours<Lanes>>,
     /// One for each pool, and then spare room.
     pub pools: Vec<PoolUse>,
-    /// By month and then stream, and then spare room.
+    /// By stream, or by month in a run of several, which has only one stream. Then comes spare room.
     pub work: Vec<Served>,
 }
 

@@ -1,5 +1,7 @@
 //! When a ladder, or `[later]`, buys: at its reviews, and for `[later]` also in time to follow a contract that ends.
 
+use std::ops::Range;
+
 use gpuhedge_base::math::Hours;
 use gpuhedge_scenario::{
     calendar::Hour,
@@ -8,7 +10,7 @@ use gpuhedge_scenario::{
 };
 
 use super::{
-    Buyer,
+    Buyer, Wants,
     purchase::{Occasion, Sizer},
     rung::Rung,
 };
@@ -19,6 +21,8 @@ pub(super) struct Calendar<'a> {
     offers: Vec<Rung>,
     /// For each month, the rungs that its review can sign, from the soonest on.
     reviews: By<Month, Vec<Rung>>,
+    /// For each month, the starts that some offer can no longer be signed for after it.
+    last_chances: By<Month, Vec<Range<Hour>>>,
     starts: Vec<Hour>,
     sizer: Sizer,
 }
@@ -39,7 +43,13 @@ impl<'a> Calendar<'a> {
             });
             rungs
         };
+        let last_chances = |month: Month| {
+            let mut all: Vec<_> = offers.iter().filter_map(|rung| last_chance(plan, rung, month)).collect();
+            all.dedup();
+            all
+        };
         Self {
+            last_chances: plan.each_month().map(last_chances).collect(),
             ladder,
             first_line,
             reviews: plan.each_month().map(review).collect(),
@@ -53,41 +63,40 @@ impl<'a> Calendar<'a> {
         !self.reviews[month].is_empty() || (self.ladder.follows_on && month > Month::TODAY)
     }
 
-    pub fn buy(&mut self, buyer: &mut Buyer) {
+    pub fn buy(&mut self, buyer: &mut Buyer, wants: &mut Wants) {
         if let Some(step) = self.ladder.step_in(buyer.past.month) {
-            self.review(buyer, step);
+            self.review(buyer, wants, step);
         }
         if self.ladder.follows_on && buyer.past.month > Month::TODAY {
-            self.follow_on(buyer);
+            self.follow_on(buyer, wants);
         }
     }
 
-    fn review(&mut self, buyer: &mut Buyer, step: f64) {
+    fn review(&mut self, buyer: &mut Buyer, wants: &mut Wants, step: f64) {
         let (rungs, mut done) = (&self.reviews[buyer.past.month], Hours(f64::NEG_INFINITY));
         while let Some(start) =
             rungs.iter().map(|rung| rung.term.0).filter(|&start| start > done).reduce(Hours::min)
         {
-            self.sizer.rungs.clear();
-            self.sizer.rungs.extend(rungs.iter().map(|rung| (*rung, rung.term.0 == start)));
-            self.sizer.buy(buyer, (self.ladder, self.first_line), Occasion::Review { step });
+            let want = wants.of(
+                buyer,
+                (self.ladder, start, true),
+                rungs.iter().map(|rung| (*rung, rung.term.0 == start)),
+            );
+            self.sizer.buy(buyer, want, (self.ladder, self.first_line), Occasion::Review { step });
             done = start;
         }
     }
 
     /// An offer is due in the last month in which it can be signed for a contract's end. Waiting signs nothing today, so
     /// the month after also takes in what ends before anything can arrive.
-    fn follow_on(&mut self, buyer: &mut Buyer) {
+    fn follow_on(&mut self, buyer: &mut Buyer, wants: &mut Wants) {
         let (plan, month) = (buyer.plan, buyer.past.month);
         let is_first = month == Month::at(1);
-        let window = |rung: &Rung| {
-            let next = plan.offers[rung.offer].delivery.earliest_start(month + 1, &plan.calendar);
-            rung.start_if_signed(plan, month).map(|earliest| earliest..next)
-        };
+        let window = |rung: &Rung| last_chance(plan, rung, month);
         self.starts.clear();
-        for window in self.offers.iter().filter_map(window).filter(|window| !window.is_empty()) {
-            for end in
-                buyer.book.ending(plan.calendar.start_of(month)).map(|contract| contract.signing().term.1)
-            {
+        let windows = &self.last_chances[month];
+        for end in buyer.book.ends(plan.calendar.start_of(month)) {
+            for window in windows {
                 let start = if is_first { end.max(window.start) } else { end };
                 let is_reviewed = start == window.start && !self.reviews[month].is_empty();
                 if window.contains(&start) && !is_reviewed && !self.starts.contains(&start) {
@@ -104,10 +113,15 @@ impl<'a> Calendar<'a> {
                 (window.start <= start && is_open_then)
                     .then_some((rung.starting(plan, start)?, window.contains(&start)))
             };
-            self.sizer.rungs.clear();
-            self.sizer.rungs.extend(self.offers.iter().filter_map(in_time));
+            let want = wants.of(buyer, (self.ladder, start, false), self.offers.iter().filter_map(in_time));
             let ending_from = if is_first { Hours::ZERO } else { start };
-            self.sizer.buy(buyer, (self.ladder, self.first_line), Occasion::FollowOn { ending_from });
+            self.sizer.buy(buyer, want, (self.ladder, self.first_line), Occasion::FollowOn { ending_from });
         }
     }
+}
+
+/// The starts for which a month is the last in which a rung can be signed.
+fn last_chance(plan: &Plan, rung: &Rung, month: Month) -> Option<Range<Hour>> {
+    let next = plan.offers[rung.offer].delivery.earliest_start(month + 1, &plan.calendar);
+    rung.start_if_signed(plan, month).map(|earliest| earliest..next)
 }

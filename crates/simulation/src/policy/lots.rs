@@ -3,15 +3,11 @@
 //! The load-duration curve gives the same answer where every rented hour has one price and nothing changes during the term.
 //! This corrects it for quotas, caps, balances, workloads' dates, and orders that are still to arrive.
 
-use gpuhedge_base::math::{Lanes, Mask};
+use gpuhedge_base::math::{Lanes, Mask, Reused};
 use gpuhedge_scenario::{calendar::Hour, index::Month, plan::Ladder};
 
 use super::{Buyer, rung::Candidate};
-use crate::{
-    contract::{Pool, pools_holding},
-    foresight::Stretch,
-    sample::Period,
-};
+use crate::{contract::pools_holding, foresight::Stretch, sample::Period};
 
 /// A gain within this share of the cost is no reason to change a size.
 const SLACK: f64 = 1e-6;
@@ -70,7 +66,7 @@ impl Term<'_> {
         };
         let (first, cost) = (chosen(&|own| own.lots), chosen(&|own| own.cost * own.units_in_lot));
         let width = if ladder.caution.is_some() { Lanes::ONE } else { Lanes::from(SLIVER) };
-        let (mut pays, mut fails) = (Lanes::ZERO, chosen(&Candidate::most_lots).min(MOST_LOTS) + 1.0);
+        let (mut pays, mut fails) = (Lanes::ZERO, chosen(&|own| own.most_lots).min(MOST_LOTS) + 1.0);
         let precision = (first * if buyer.is_certain { 0.0 } else { PRECISION }).floor().max(1.0);
         let (mut lot, mut stride) = (first.max(1.0), precision);
         loop {
@@ -100,7 +96,7 @@ impl Term<'_> {
         paths: Mask,
     ) -> Mask {
         let Buyer { plan, past, planned, balances, .. } = *buyer;
-        let (mut soon, mut whole, mut pools) = (Lanes::ZERO, Lanes::ZERO, Vec::<Pool>::new());
+        let (mut soon, mut whole, mut pools) = (Lanes::ZERO, Lanes::ZERO, Reused::default());
         for stretch in &self.stretches {
             let has_failed = stretch.from.ge(plan.calendar.start_of(self.soon.1)) & soon.lt(0.0);
             let (contracts, paths) =
@@ -117,7 +113,7 @@ impl Term<'_> {
                     &mut buyer.valuation.balances,
                 );
             }
-            pools_holding(plan, contracts, |contract| contract.is_live_as_planned(moment), &mut pools);
+            pools_holding(contracts, |contract| contract.is_live_as_planned(moment), &mut pools);
             let (held, period) = (pools.len(), Period { load: &stretch.load, ..self.market });
             let [fewer, more] = counts.map(|count| {
                 pools.truncate(held);
@@ -126,9 +122,9 @@ impl Term<'_> {
                     let is_billed = plan.offers[own.rung.offer].ownership().is_none();
                     let margin = ladder.caution.map_or(0.0, |caution| caution.margin);
                     let bill = if is_billed { units * own.cost / (1.0 + margin) } else { Lanes::ZERO };
-                    pools.extend(
-                        units.gt(0.0).any().then(|| Pool { bill, ..own.as_pool(ladder.streams, units) }),
-                    );
+                    if units.gt(0.0).any() {
+                        own.add_to(&mut pools, ladder.streams, units).bill = bill;
+                    }
                 }
                 buyer.valuation.hourly_cost((plan, &period), &pools, paths, buyer.placer)
             });

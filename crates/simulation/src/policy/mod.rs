@@ -10,6 +10,7 @@ mod rights;
 mod rung;
 mod screen;
 mod valuation;
+mod want;
 
 use gpuhedge_base::math::{Hours, Lanes};
 use gpuhedge_scenario::{
@@ -20,6 +21,7 @@ use gpuhedge_scenario::{
 pub use opening::{held_today, outliving, todays_contracts, todays_rungs};
 pub use porting::Ports;
 use valuation::Valuation;
+pub use want::Wants;
 
 use crate::{
     balance::Balances,
@@ -76,8 +78,8 @@ pub struct Policy<'a> {
     /// Its rungs of month 0. Without them, each path sizes its own.
     todays_rungs: Option<&'a [Order]>,
     has_rights: bool,
-    /// For each month, whether there can be anything to decide in it.
-    acts: By<Month, bool>,
+    /// For each month and the horizon's end, the first from then on in which there can be anything to decide.
+    next_acts: By<Month, Month>,
     has_limits: bool,
     is_certain: bool,
     ladders: Vec<ladder::Calendar<'a>>,
@@ -123,10 +125,11 @@ impl<'a> Policy<'a> {
         let reviews = |month: Month| ladders.iter().any(|ladder| ladder.acts_in(month));
         let mut valuation = Valuation::default();
         valuation.is_itemized = plan.itemizes(strategy);
-        let acts = plan
-            .each_month()
-            .map(|month| is_watchful || reviews(month) || !diary[month].is_empty())
-            .collect();
+        let mut next_acts = By::filled(plan.horizon(), plan.months() + 1);
+        for month in plan.each_month().rev() {
+            let acts = is_watchful || reviews(month) || !diary[month].is_empty();
+            next_acts[month] = if acts { month } else { next_acts[month + 1] };
+        }
         Self {
             plan,
             strategy,
@@ -135,7 +138,7 @@ impl<'a> Policy<'a> {
             planned: Vec::new(),
             todays_rungs,
             has_rights,
-            acts,
+            next_acts,
             has_limits: plan.resources.iter().any(|resource| resource.is_limited())
                 || plan.workloads.iter().any(|workload| workload.burst_cap.is_some()),
             is_certain: plan.is_world_certain(),
@@ -147,10 +150,20 @@ impl<'a> Policy<'a> {
 
     #[inline(always)]
     pub fn acts_in(&self, month: Month) -> bool {
-        self.acts[month]
+        self.next_acts[month] == month
     }
 
-    pub fn decide(&mut self, past: &Past, (book, balances): (&mut Book, &mut Balances), placer: &mut Placer) {
+    #[inline(always)]
+    pub fn next_act_after(&self, month: Month) -> Month {
+        self.next_acts[month + 1]
+    }
+
+    pub fn decide(
+        &mut self,
+        past: &Past,
+        (book, balances): (&mut Book, &mut Balances),
+        (placer, wants): (&mut Placer, &mut Wants),
+    ) {
         let plan = self.plan;
         // A term that is signed later in the month waits for the rights, since an exit stops its renewal.
         self.diary[past.month].iter().for_each(|&due| self.sign_due(past, book, due, false));
@@ -177,7 +190,7 @@ impl<'a> Policy<'a> {
                 balances.follow(plan, book, past.month);
             }
             let (mut buyer, _, ladders) = self.as_buyer(past, (book, balances), placer);
-            ladders.iter_mut().for_each(|ladder| ladder.buy(&mut buyer));
+            ladders.iter_mut().for_each(|ladder| ladder.buy(&mut buyer, wants));
         }
     }
 

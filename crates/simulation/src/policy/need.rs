@@ -1,7 +1,9 @@
 //! The load that a purchase is sized for. A unit pays if it is busy in more than its break-even share of hours, so that is the
 //! load which is reached in that share: the newsvendor's critical fractile, read off the load-duration curve.
 
-use gpuhedge_base::math::{LANES, Lanes, Mask};
+use std::hint::black_box;
+
+use gpuhedge_base::math::{LANES, Lanes, Mask, one_by_one, zero};
 use gpuhedge_scenario::{
     index::{By, Id, StreamId},
     plan::Plan,
@@ -34,35 +36,37 @@ impl Need {
         busy: Option<f64>,
     ) {
         for list in [&mut self.left, &mut self.covered, &mut self.units, &mut self.busy] {
-            list.clear();
-            list.resize(self.mean.len(), Lanes::ZERO);
+            zero(list, self.mean.len());
         }
-        self.left.copy_from_slice(&self.mean);
+        for (left, mean) in self.left.iter_mut().zip(&self.mean).map(one_by_one) {
+            *left = *mean;
+        }
         for round in 0..candidates.len().min(self.mean.len()) {
             let (mut choice, mut lowest) = (Lanes::from(-1.0), Lanes::INFINITY);
-            self.units.fill(Lanes::ZERO);
             for (at, candidate) in candidates.iter_mut().enumerate() {
                 let (mut units, mut rent) = (Lanes::ZERO, Lanes::ZERO);
                 for (stream, &load) in self.left.entries() {
-                    let speed = candidate.supply.speed(plan, seen, stream);
-                    units += load.over_or_zero(speed);
-                    rent += (load * rentals[stream].price).when(speed.gt(0.0));
+                    let for_work = candidate.supply.units_for_work(plan, seen, stream);
+                    units += load * for_work;
+                    rent += (load * rentals[stream].price).when(for_work.gt(0.0));
                 }
                 let ratio = (candidate.cost * units).ratio(rent - units * candidate.rung.use_rate).stored();
                 let better = candidate.is_open.pick(ratio, f64::NAN).stored().lt(lowest * (1.0 - 1e-12));
                 (choice, lowest) = (better.pick(at as f64, choice), better.pick(ratio, lowest));
                 candidate.ratio = if round == 0 { ratio } else { better.pick(ratio, candidate.ratio) };
-                for (stream, speed) in self.units.entries_mut() {
-                    *speed = better.pick(candidate.supply.speed(plan, seen, stream), *speed) + 0.0;
-                }
             }
             if !choice.ge(0.0).any() {
                 return;
             }
-            for (units, load) in self.units.iter_mut().zip(&self.left) {
-                *units = load.over_or_zero(*units);
+            for (stream, units) in self.units.entries_mut() {
+                *units = Lanes::ZERO;
+                for (at, candidate) in candidates.iter().enumerate().map(one_by_one) {
+                    *units +=
+                        candidate.supply.units_for_work(plan, seen, stream).when(choice.equals(at as f64));
+                }
+                *units *= self.left[stream];
             }
-            let busy = busy.map_or(lowest.min(1.0), Lanes::from).stored();
+            let busy = if let Some(busy) = busy { busy.into() } else { lowest.min(1.0) }.stored();
             let level = self.level_busy(plan, seen, busy);
             let over_mean = level.over_or_zero(self.units.iter().copied().sum());
             for (stream, units) in self.units.entries() {
@@ -83,6 +87,9 @@ impl Need {
     /// Whether the group's streams that are not flat share one profile.
     #[inline(always)]
     fn has_one_profile(&self, plan: &Plan, seen: &Period) -> bool {
+        if self.units.len() == 1 {
+            return true;
+        }
         let present = self.units.entries().filter(|(_, load)| load.gt(0.0).any());
         let mut varying = present
             .map(|(stream, _)| &seen.week.loads[plan.streams[stream].workload])
@@ -96,13 +103,13 @@ impl Need {
     fn level_busy(&mut self, plan: &Plan, seen: &Period, busy: Lanes) -> Lanes {
         let load_of = |stream: StreamId| &seen.week.loads[plan.streams[stream].workload];
         let count = load_of(StreamId::at(0)).hours.len();
-        let rank = (busy * count as f64 - WHOLE).ceil().max(1.0).min(count as f64) - 1.0;
-        let mut level = Lanes::ZERO;
+        let rank = ((busy * count as f64 - WHOLE).ceil().max(1.0).min(count as f64) - 1.0).stored();
+        let (mut level, is_even) = (Lanes::ZERO, rank.is_even());
         // With one profile among them, the sum's hours rank as that profile's do.
         if self.has_one_profile(plan, seen) {
             for (stream, &units) in self.units.entries() {
                 let at = |rank: f64| load_of(stream).descending[rank as usize];
-                level += units * if rank.is_even() { at(rank[0]).into() } else { rank.map(at) };
+                level += units * if is_even { at(rank[0]).into() } else { black_box(&rank).map(at) };
             }
             return level;
         }
@@ -130,10 +137,12 @@ impl Need {
     ) -> Mask {
         let (mut flat, mut varying, mut level, mut week) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO, None);
         for (stream, mean) in self.mean.entries() {
-            let (speed, load) =
-                (candidate.supply.speed(plan, seen, stream), &seen.week.loads[plan.streams[stream].workload]);
-            *if load.is_flat() { &mut flat } else { &mut varying } += mean.over_or_zero(speed);
-            level += self.covered[stream].over_or_zero(speed);
+            let (for_work, load) = (
+                candidate.supply.units_for_work(plan, seen, stream),
+                &seen.week.loads[plan.streams[stream].workload],
+            );
+            *if load.is_flat() { &mut flat } else { &mut varying } += *mean * for_work;
+            level += self.covered[stream] * for_work;
             week = week.or((!load.is_flat()).then_some(load));
         }
         let mut busy = filled;
@@ -141,10 +150,11 @@ impl Need {
             // The first profile stands for all, since this only rounds.
             let bottom = level - flat - filled * candidate.units_in_lot;
             let ends = [bottom, bottom + candidate.units_in_lot];
-            let mut served = ends.map(|end| end.max(0.0).over_or_zero(varying));
-            load.variant(0).curve.serve(served.iter_mut());
+            let per_mean = Lanes::ONE.over_or_zero(varying).when(filled.gt(1e-6));
+            let mut served = [ends[0].max(0.0) * per_mean, ends[1].max(0.0) * per_mean];
+            load.variant(0).curve.serve(&mut served);
             busy = ((served[1] - served[0]) * varying + ends[1].min(0.0) - ends[0].min(0.0))
-                / candidate.units_in_lot;
+                * candidate.lots_in_unit;
         }
         filled.gt(1e-6) & busy.gt(candidate.ratio)
     }

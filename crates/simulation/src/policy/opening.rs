@@ -9,7 +9,7 @@ use gpuhedge_scenario::{
     plan::{Origin, Plan, Strategy},
 };
 
-use super::Policy;
+use super::{Policy, Wants};
 use crate::{
     balance::Balances,
     contract::{Book, Contract, Order},
@@ -90,7 +90,7 @@ fn opening_book(plan: &Plan, strategy: &Strategy, paths: &Paths) -> Book {
     Policy::new(plan, strategy, None).decide(
         &Past::at(plan, paths, Month::TODAY, &mut room),
         (&mut book, &mut balances),
-        &mut Placer::default(),
+        (&mut Placer::default(), &mut Wants::default()),
     );
     book
 }

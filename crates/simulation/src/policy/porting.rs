@@ -34,7 +34,7 @@ impl Ports {
         }
     }
 
-    /// Leaves the paths as the next strategy must find them.
+    /// Leaves the paths as a strategy that has ported nothing finds them.
     pub fn forget(&mut self, paths: &mut Paths) {
         self.0.fill(Lanes::INFINITY);
         paths

@@ -1,7 +1,7 @@
 //! Exit and swap rights. One is used when the rest of the term, as far as it can be foreseen, is cheaper with the change
 //! by more than the fee and the strategy's margin, and no later month would be better.
 
-use gpuhedge_base::math::{Hours, Lanes, Mask, Money};
+use gpuhedge_base::math::{Hours, Lanes, Mask, Money, Reused};
 use gpuhedge_scenario::{
     index::{Id, Month},
     instrument::{Amendment, Right},
@@ -22,7 +22,7 @@ const ROUGH_MONTHS: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Rights {
-    pools: Vec<Pool>,
+    pools: Reused<Pool>,
     /// What the right in hand gains in an hour of each stretch, apart from the contract's own bills.
     gains: Vec<Lanes>,
     screen: Screen,
@@ -92,12 +92,12 @@ impl Rights {
                             );
                         }
                         let before = stretch.cost.unwrap_or_else(|| {
-                            pools_at(plan, held(), stretch.from, &mut self.pools);
+                            pools_at(held(), stretch.from, &mut self.pools);
                             valuation.hourly_cost(case, &self.pools, Mask::ALL, placer)
                         });
                         let others =
                             held().enumerate().filter(|(at, _)| *at != index).map(|(_, other)| other);
-                        pools_at(plan, others.chain(&swapped), stretch.from, &mut self.pools);
+                        pools_at(others.chain(&swapped), stretch.from, &mut self.pools);
                         let after = valuation.hourly_cost(case, &self.pools, hours.gt(0.0), placer);
                         self.gains[at] = (before - after).when(hours.gt(0.0));
                         (stretch.cost, gain) = (Some(before), gain + self.gains[at] * hours);

@@ -1,7 +1,7 @@
 //! One offer as a purchase sees it. Amounts are in units of its supply: GPUs, provisioned units, or money an hour at
 //! on-demand prices.
 
-use gpuhedge_base::math::{Lanes, Mask};
+use gpuhedge_base::math::{Lanes, Mask, Reused};
 use gpuhedge_scenario::{
     calendar::{HOURS_PER_MEAN_MONTH, Hour},
     index::{By, Month, OfferId, ResourceId, StreamId},
@@ -9,13 +9,13 @@ use gpuhedge_scenario::{
     plan::{Plan, Streams},
 };
 
-use super::Buyer;
+use super::{Buyer, WHOLE};
 use crate::contract::{Pool, Supply, rate_in};
 
 /// A spend commitment is bought in cents an hour.
 const CENT: f64 = 0.01;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Rung {
     /// Its offer's place among the ladder's.
     pub position: usize,
@@ -32,6 +32,7 @@ pub(super) struct Rung {
 }
 
 /// A rung at this month's prices, and how much of it is wanted.
+#[derive(Default)]
 pub(super) struct Candidate {
     pub rung: Rung,
     pub supply: Supply,
@@ -48,6 +49,8 @@ pub(super) struct Candidate {
     /// The size of a lot, and the units in one.
     pub lot: Lanes,
     pub units_in_lot: Lanes,
+    pub lots_in_unit: Lanes,
+    pub most_lots: Lanes,
     pub lots: Lanes,
 }
 
@@ -96,53 +99,45 @@ impl Rung {
         buyer: &Buyer,
         (loads, margin): (&By<StreamId, Lanes>, f64),
         is_due: bool,
-        candidates: &mut Vec<Candidate>,
+        candidates: &mut Reused<Candidate>,
     ) {
         let (Buyer { plan, past, .. }, seen) = (buyer, &buyer.past.seen);
         let offer = &plan.offers[self.offer];
-        let is_open =
-            self.gpu.map_or(Mask::ALL, |gpu| seen.prices[gpu].exists) & !past.has_failed(self.offer);
+        let exists = if let Some(gpu) = self.gpu { seen.prices[gpu].exists } else { Mask::ALL };
+        let is_open = exists & !past.has_failed(self.offer);
         if !is_open.any() {
             return;
         }
+        let new = candidates.add();
+        (new.rung, new.is_due, new.is_open, new.need) = (*self, is_due, is_open, Lanes::ZERO);
+        new.supply = match self.gpu {
+            Some(gpu) => Supply::Firm(gpu),
+            None => Supply::signed(plan, offer.capacity(), past.month, seen).0,
+        };
+        match self.gpu.filter(|_| seen.work.iter().any(|work| !work.replica.is_empty())) {
+            Some(gpu) => new.set_lot(self.lot(buyer, gpu, loads)),
+            None => new.set_lot(self.step.into()),
+        }
         let rate = rate_in(offer, past.month, seen.prices, seen.drawn);
-        let supply =
-            self.gpu.map_or_else(|| Supply::signed(plan, offer.capacity(), past.month, seen).0, Supply::Firm);
-        let (lot, mut cost) =
-            (self.lot(buyer, loads), rate * self.hourly_cost.at_rate + self.hourly_cost.fixed.0);
-        let mut units_in_lot = lot;
+        new.cost = rate * self.hourly_cost.at_rate + self.hourly_cost.fixed.0;
         if let Capacity::Rented(_) = offer.capacity() {
             // Its size is its bill, and the rate says how much rent that pays for.
-            (cost, units_in_lot) = (cost * rate, lot / rate);
+            (new.cost, new.units_in_lot, new.lots_in_unit) =
+                (new.cost * rate, new.lot / rate, new.lots_in_unit * rate);
         }
         if let Some(gpu) = self.gpu.filter(|&gpu| plan.resources[gpu].porting.is_some()) {
-            cost = self.with_porting(buyer, gpu, loads, cost);
+            new.cost = self.with_porting(buyer, gpu, loads, new.cost);
         }
-        let (cost, zero) = (cost * (1.0 + margin), Lanes::ZERO);
-        candidates.push(Candidate {
-            rung: *self,
-            supply,
-            is_due,
-            is_open,
-            cost,
-            ratio: zero,
-            need: zero,
-            lot,
-            units_in_lot,
-            lots: zero,
-        });
+        new.cost *= 1.0 + margin;
     }
 
     /// The fewest nodes that hold a replica of the largest stream.
     #[inline(always)]
-    fn lot(&self, buyer: &Buyer, loads: &By<StreamId, Lanes>) -> Lanes {
+    fn lot(&self, buyer: &Buyer, gpu: ResourceId, loads: &By<StreamId, Lanes>) -> Lanes {
         let works = buyer.past.seen.work;
-        let Some(gpu) = self.gpu.filter(|_| works.iter().any(|work| !work.replica.is_empty())) else {
-            return self.step.into();
-        };
         let (mut largest, mut replica) = (Lanes::ZERO, Lanes::ZERO);
         for (load, work) in loads.iter().zip(works) {
-            let gpus = load.over_or_zero(work.speed[gpu]);
+            let gpus = *load * work.units[gpu];
             replica = gpus.gt(largest).pick(work.replica.get(gpu).copied().unwrap_or_default(), replica);
             largest = largest.max(gpus);
         }
@@ -177,18 +172,17 @@ impl Rung {
 
 impl Candidate {
     #[inline(always)]
-    pub fn as_pool(&self, streams: Streams, capacity: Lanes) -> Pool {
-        Pool {
-            supply: self.supply.clone(),
-            streams,
-            capacity,
-            use_rate: self.rung.use_rate,
-            ..Pool::default()
-        }
+    fn set_lot(&mut self, lot: Lanes) {
+        (self.lot, self.units_in_lot, self.lots_in_unit) = (lot, lot, 1.0 / lot);
+        self.most_lots = (self.lots_in_unit * self.rung.most + WHOLE).floor();
     }
 
+    /// Adds a pool of it to some others.
     #[inline(always)]
-    pub fn most_lots(&self) -> Lanes {
-        (self.rung.most / self.lot + super::WHOLE).floor()
+    pub fn add_to<'a>(&self, pools: &'a mut Reused<Pool>, streams: Streams, capacity: Lanes) -> &'a mut Pool {
+        let pool = pools.add();
+        pool.begin(&self.supply, streams, None, self.rung.use_rate);
+        pool.capacity = capacity;
+        pool
     }
 }

@@ -4,7 +4,7 @@
 //! is held at once and the load is at its lowest, so one such placement bounds every exit over the rest of its term.
 //! Where a full trial then finds that bound too high, it is lowered by as much for up to a year.
 
-use gpuhedge_base::math::{Hours, Lanes, Mask};
+use gpuhedge_base::math::{Hours, Lanes, Mask, Reused};
 use gpuhedge_scenario::{
     index::{By, Id, Month, StreamId},
     instrument::{Amendment, Right},
@@ -24,7 +24,7 @@ pub(super) type OpenRights = [Vec<(Right, Mask)>];
 
 #[derive(Default)]
 pub(super) struct Screen {
-    pools: Vec<Pool>,
+    pools: Reused<Pool>,
     /// For each contract, the least that it saves in an hour.
     savings: Vec<Lanes>,
     /// For each contract, the most that its exit could gain this month. Empty if it was not screened.
@@ -90,10 +90,10 @@ impl Screen {
             loads.fold(Lanes::INFINITY, Lanes::min).when(still_open(open))
         };
         let load: By<StreamId, _> = plan.streams.ids().map(lowest).collect();
-        pools_holding(plan, all(), |contract| contract.end().gt(now), &mut self.pools);
+        pools_holding(all(), |contract| contract.end().gt(now), &mut self.pools);
         placer.place(plan, &Period { load: &load, ..past.seen }, &self.pools, rentals, |_, allocation, _| {
             let saved = |contract: &Contract| {
-                let filled = self.pools.iter().position(|pool| pool.is_home_of(plan, contract));
+                let filled = self.pools.iter().position(|pool| pool.is_home_of(contract));
                 filled.map_or(Lanes::ZERO, |pool| contract.capacity * allocation.pools[pool].scarcity)
             };
             self.savings = held.iter().map(saved).collect();

@@ -6,7 +6,7 @@ use gpuhedge_base::math::{LANES, Lanes};
 use gpuhedge_scenario::plan::{InputId, Plan};
 use rayon::prelude::*;
 
-use super::{Drawn, draws::Draws, regime::Regime};
+use super::{Drawn, draws::Draws, in_sequence, regime::Regime};
 
 fn ranges(plan: &Plan) -> impl Iterator<Item = InputId> {
     plan.inputs.iter().filter(|(_, input)| !input.distribution.is_fixed()).map(|(id, _)| id)
@@ -22,7 +22,7 @@ pub fn names(plan: &Plan) -> Vec<String> {
 pub fn values(plan: &Plan, paths: Range<usize>) -> Vec<Vec<f64>> {
     let fresh = || (Draws::new(plan.seed), Drawn::new(plan), Regime::new(plan));
     let block = |(draws, drawn, regime): &mut (Draws, Drawn, Regime), first: usize| {
-        draws.move_to(first);
+        draws.move_to(in_sequence(first));
         drawn.draw(plan, draws);
         regime.begin(plan, draws, drawn);
         let starts = regime.starts.iter().map(|&start| start.lt(plan.months() as f64).pick(start, f64::NAN));

@@ -5,70 +5,90 @@
 
 use std::ops::Index;
 
-use gpuhedge_base::math::{LANES, Lanes, vectorized};
+use gpuhedge_base::math::{LANES, Lanes, set_bits, vectorized};
 use gpuhedge_scenario::{
     file::{Distribution, Scale},
     plan::{Draw, InputId, Plan, REPLICATES},
 };
-use rand::{
-    RngExt, SeedableRng,
-    rngs::{ChaCha8Rng, Xoshiro256PlusPlus},
-};
+use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use sobol_burley::parts::{hash, owen_scramble_rev, sobol_rev};
+
+use super::{
+    batch::{PathNumbers, in_sequence},
+    normals::Normals,
+};
 
 /// A replicate has this many points, after which a fresh one takes over.
 const SOBOL_POINTS: usize = 1 << 16;
+/// The step of SplitMix64.
+pub(super) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 pub(super) struct Draws {
     /// Whitened, so that seeds 1 and 2 have nothing in common.
     seed: u64,
-    first_path: usize,
+    numbers: PathNumbers,
+    /// Each lane's point of its replicate, with its bits reversed, and the bits in which they differ.
+    points: [u32; LANES],
+    unlike: u32,
 }
 
 impl Draws {
     pub fn new(seed: u64) -> Self {
-        Self { seed: ChaCha8Rng::seed_from_u64(seed).random(), first_path: 0 }
+        let seed = ChaCha8Rng::seed_from_u64(seed).random();
+        Self { seed, numbers: in_sequence(0), points: [0; LANES], unlike: 0 }
     }
 
-    pub fn move_to(&mut self, first_path: usize) {
-        self.first_path = first_path;
+    /// The paths are of one batch, and of consecutive replicates.
+    pub fn move_to(&mut self, numbers: PathNumbers) {
+        self.numbers = numbers;
+        self.points = numbers.map(|path| ((path / REPLICATES % SOBOL_POINTS) as u32).reverse_bits());
+        self.unlike = self.points.iter().fold(0, |unlike, point| unlike | point ^ self.points[0]);
     }
 
     /// A number strictly between 0 and 1 for each path of the block.
     pub fn uniform(&self, draw: Draw) -> Lanes {
-        let (point, first_replicate) = (self.first_path / REPLICATES, self.first_path % REPLICATES);
-        let (seed, index) =
-            (self.hash(draw.key, point / SOBOL_POINTS), ((point % SOBOL_POINTS) as u32).reverse_bits());
-        let Some(dimension) = draw.dimension else {
-            // Padding: the first dimension, in an order of its own, is as evenly spread and tied to no other draw.
-            return vectorized! {
-                let mut bits = [0; LANES];
-                for (lane, bits) in bits.iter_mut().enumerate() {
-                    let scramble = hash(hash((seed as u32).wrapping_add((first_replicate + lane) as u32)) ^ (seed >> 32) as u32);
-                    let shuffled = owen_scramble_rev(index, hash(scramble)).reverse_bits();
-                    *bits = owen_scramble_rev(shuffled, scramble).reverse_bits();
-                }
-                Lanes::from_fn(#[inline(always)] |lane| to_share(bits[lane]))
-            };
-        };
-        let sobol = sobol_rev(index, dimension);
+        let (seed, first_replicate) =
+            (self.hash(draw.key, self.numbers[0] / REPLICATES / SOBOL_POINTS), self.numbers[0] % REPLICATES);
         vectorized! {
-            let mut bits = [0; LANES];
-            for (lane, bits) in bits.iter_mut().enumerate() {
-                let scramble = hash(hash((seed as u32).wrapping_add((first_replicate + lane) as u32)) ^ (seed >> 32) as u32);
-                *bits = owen_scramble_rev(sobol, scramble).reverse_bits();
+            let (mut scrambles, mut bits) = ([0; LANES], [0; LANES]);
+            for (lane, scramble) in scrambles.iter_mut().enumerate() {
+                *scramble = hash(hash((seed as u32).wrapping_add((first_replicate + lane) as u32)) ^ (seed >> 32) as u32);
+            }
+            if let Some(dimension) = draw.dimension {
+                // A Sobol point is the exclusive or of the points of its index's bits.
+                bits.fill(sobol_rev(self.points[0] & !self.unlike, dimension));
+                for bit in set_bits(self.unlike.into()) {
+                    let direction = sobol_rev(1 << bit, dimension);
+                    for (bits, point) in bits.iter_mut().zip(&self.points) {
+                        *bits ^= direction * (point >> bit & 1);
+                    }
+                }
+            } else {
+                // Padding: the first dimension, in an order of its own, is as evenly spread and tied to no other draw.
+                for lane in 0..LANES {
+                    bits[lane] = owen_scramble_rev(self.points[lane], hash(scrambles[lane])).reverse_bits();
+                }
+            }
+            for (bits, scramble) in bits.iter_mut().zip(scrambles) {
+                *bits = owen_scramble_rev(*bits, scramble).reverse_bits();
             }
             Lanes::from_fn(#[inline(always)] |lane| to_share(bits[lane]))
         }
     }
 
-    /// One path's own generator, for as many numbers as a walk needs.
-    pub fn generator(&self, key: u64, lane: usize) -> Xoshiro256PlusPlus {
-        Xoshiro256PlusPlus::seed_from_u64(self.hash(key, self.first_path + lane))
+    /// Each path's own generator, for as many numbers as a walk needs.
+    #[inline(always)]
+    pub fn normals(&self, key: u64) -> Normals {
+        let mut seeds = [0; LANES];
+        for (seed, &path) in seeds.iter_mut().zip(&self.numbers) {
+            *seed = self.hash(key, path);
+        }
+        Normals::seeded(seeds)
     }
 
+    #[inline(always)]
     fn hash(&self, key: u64, counter: usize) -> u64 {
-        mix(mix(self.seed ^ key).wrapping_add((counter as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
+        mix(mix(self.seed ^ key).wrapping_add((counter as u64).wrapping_mul(GOLDEN)))
     }
 }
 
@@ -78,7 +98,8 @@ fn to_share(bits: u32) -> f64 {
 }
 
 /// The output function of SplitMix64 (Steele, Lea and Flood).
-fn mix(bits: u64) -> u64 {
+#[inline(always)]
+pub(super) fn mix(bits: u64) -> u64 {
     let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     bits ^ bits >> 31
@@ -94,18 +115,18 @@ pub struct Drawn {
 
 impl Drawn {
     pub(super) fn new(plan: &Plan) -> Self {
-        let values = plan
-            .inputs
-            .iter()
-            .map(|(_, input)| settle(input.distribution, input.scale, 0.5).into())
-            .collect();
+        let values =
+            plan.inputs.iter().map(|(_, input)| median(input.distribution, input.scale).into()).collect();
         Self { values, variants: vec![[0; LANES]; plan.workloads.len()] }
     }
 
     pub(super) fn draw(&mut self, plan: &Plan, draws: &Draws) {
         for (id, input) in plan.inputs.iter().filter(|(_, input)| !input.distribution.is_fixed()) {
-            self.values[id.index()] =
-                draws.uniform(input.draw).map(|share| settle(input.distribution, input.scale, share));
+            let (shares, values) = (draws.uniform(input.draw), &mut self.values[id.index()]);
+            *values = vectorized!(input.distribution.quantiles(shares));
+            if input.scale == Scale::Count {
+                *values = values.map(f64::round);
+            }
         }
         for (index, load) in plan.week.loads.iter().enumerate().filter(|(_, load)| load.variants.len() > 1) {
             let burstiness = self[plan.workloads[index].burstiness];
@@ -114,8 +135,8 @@ impl Drawn {
     }
 }
 
-fn settle(distribution: Distribution, scale: Scale, share: f64) -> f64 {
-    let value = distribution.quantile(share);
+fn median(distribution: Distribution, scale: Scale) -> f64 {
+    let value = distribution.median();
     if scale == Scale::Count { value.round() } else { value }
 }
 

@@ -26,12 +26,17 @@ pub(super) struct OnPath<'a> {
     pub drawn: &'a Drawn,
     pub truth: &'a Truth,
     pub lane: usize,
+    /// Whether the serving model is asked about any shape of it.
+    pub is_estimated: bool,
 }
 
 impl OnPath<'_> {
     /// The serving model's throughput, with this path's error.
     #[inline(always)]
     fn estimate(&self, shape: usize, gpu: ResourceId, phase: Phase) -> Option<f64> {
+        if !self.is_estimated {
+            return None;
+        }
         let best = self.plan.workload_of(self.stream).shapes.row(shape).best(gpu, phase)?;
         Some(
             best.output_tokens_per_s_per_gpu
@@ -40,7 +45,7 @@ impl OnPath<'_> {
     }
 
     /// Output tokens/s for each GPU, or for plain work its speed against the first GPU's.
-    #[inline]
+    #[inline(always)]
     pub fn rate(&self, speed: &Speed, shape: usize, gpu: ResourceId) -> f64 {
         let phase = self.plan.streams[self.stream].phase;
         match self.estimate(shape, gpu, phase) {
@@ -52,6 +57,7 @@ impl OnPath<'_> {
 }
 
 /// Applies the `holding` shifts, each as far as it has phased in, to one workload. Returns its shape and its demand multiplier.
+#[inline(always)]
 pub(super) fn fold_effects(
     on: OnPath,
     holding: &[(usize, f64)],
@@ -93,6 +99,7 @@ pub(super) fn fold_effects(
     (shape, demand)
 }
 
+#[inline(always)]
 fn speeds_today(on: OnPath, speeds: &mut By<ResourceId, Speed>) {
     let (workload, value) = (on.plan.workload_of(on.stream), |id: InputId| on.drawn[id][on.lane]);
     for ((gpu, speed), figure) in speeds.entries_mut().zip(&workload.given) {
@@ -127,7 +134,14 @@ impl<'a> Belief<'a> {
     ) -> (usize, By<ResourceId, (f64, bool)>) {
         let Self { plan, drawn, truth } = self;
         let (on, mut speeds) = (
-            OnPath { plan, stream, drawn, truth, lane: 0 },
+            OnPath {
+                plan,
+                stream,
+                drawn,
+                truth,
+                lane: 0,
+                is_estimated: plan.workload_of(stream).shapes.is_estimated(),
+            },
             By::filled(Speed::default(), plan.resources.len()),
         );
         let holding: Vec<_> = shifts.iter().map(|&shift| (shift, 1.0)).collect();
@@ -163,6 +177,7 @@ pub(super) fn fit_replicas_to_load(plan: &Plan, stream: &Stream, work: &mut Work
             };
             let chosen = replicas.iter().min_by(|a, b| gpus(a).total_cmp(&gpus(b))).unwrap_or(best);
             (work.speed[gpu][lane], work.replica[gpu][lane]) = (speed(chosen), chosen.replica_gpus.into());
+            work.units[gpu][lane] *= best.output_tokens_per_s_per_gpu / chosen.output_tokens_per_s_per_gpu;
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Demand, shifts and the market → a block of paths, month by month. It knows nothing of strategies.
 
 pub mod assumed;
+mod batch;
 mod draws;
 mod effects;
 mod moves;
+mod normals;
 mod paths;
 mod regime;
 mod trends;
@@ -12,10 +14,12 @@ mod walk;
 
 use std::sync::Arc;
 
+pub use batch::{BATCH_PATHS, Batches, PathNumbers, in_sequence};
 pub use draws::Drawn;
 pub use effects::Belief;
 pub use gpuhedge_scenario::plan::REPLICATES;
 pub use paths::{Paths, Period, PeriodLoads, Price, Record, Work};
+pub(crate) use regime::{price_factor, supply_factor};
 
 use gpuhedge_base::{
     error::{Error, Result},
@@ -38,6 +42,8 @@ pub struct Sampler<'a> {
     regime: Regime,
     trends: Trends,
     apis: Vec<ResourceId>,
+    /// For each workload, whether it runs through the whole horizon on every path of the block.
+    is_always_live: Vec<bool>,
     pub paths: Paths,
     /// Whether every path is the same.
     pub is_certain: bool,
@@ -52,6 +58,7 @@ impl<'a> Sampler<'a> {
             regime: Regime::new(plan),
             trends: Trends::new(plan),
             apis: plan.resources.apis().map(|(api, _)| api).collect(),
+            is_always_live: Vec::new(),
             paths: Paths::new(plan, record),
             is_certain: plan.is_certain(),
         }
@@ -59,8 +66,18 @@ impl<'a> Sampler<'a> {
 
     /// Samples the block that begins at path `first`, which is a multiple of the block's size.
     pub fn sample(&mut self, first: usize) -> Result<()> {
+        self.sample_paths(first, in_sequence(first), &mut |_, _| {})
+    }
+
+    /// Samples some paths of a batch in place of that block. Each month is shown as it is made, while it is in the nearest cache.
+    pub fn sample_paths(
+        &mut self,
+        first: usize,
+        numbers: PathNumbers,
+        show: &mut dyn FnMut(&Paths, Month),
+    ) -> Result<()> {
         let plan = self.plan;
-        self.draws.move_to(first);
+        self.draws.move_to(numbers);
         self.paths.drawn.draw(plan, &self.draws);
         self.regime.truth.draw(plan, &self.draws, &self.paths.drawn);
         for (stream, surprises) in self.paths.surprise.entries_mut() {
@@ -72,6 +89,10 @@ impl<'a> Sampler<'a> {
         for (workload, live) in plan.workloads.iter().zip(&mut self.paths.live) {
             *live = live_between(plan, workload, &self.paths.drawn, self.paths.record.is_some());
         }
+        let is_always =
+            |(from, until): &(Lanes, Lanes)| !(from.gt(0.0) | until.lt(plan.calendar.end())).any();
+        self.is_always_live.clear();
+        self.is_always_live.extend(self.paths.live.iter().map(is_always));
         // Each block starts its turns at another sample, so that no month is tied to one.
         let weeks = plan.sampled_weeks.iter().cycle().skip(first / LANES % plan.sampled_weeks.len().max(1));
         for (month, week) in self.paths.months.iter_mut().zip(weeks) {
@@ -89,11 +110,11 @@ impl<'a> Sampler<'a> {
                 self.fill_prices(month);
                 self.fill_work(month);
                 self.check_served(month)?;
+                self.paths.remember_costs(plan, month);
+                show(&self.paths, month);
             }
-            Ok::<_, Error>(())
-        }?;
-        self.paths.remember_costs(plan);
-        Ok(())
+            Ok(())
+        }
     }
 
     #[inline(always)]
@@ -107,7 +128,9 @@ impl<'a> Sampler<'a> {
             price.index = self.trends.price(at, index) * shifted.price;
             price.on_demand = drawn[gpu.on_demand] * price.index;
             price.supply = (drawn[gpu.supply] * shifted.supply).min(1.0);
-            price.exists = shifted.exists;
+            if gpu.unreleased {
+                price.exists = shifted.exists;
+            }
             if let Some(spot) = gpu.spot {
                 price.spot = drawn[spot.price] * price.index;
                 price.spot_supply = (drawn[spot.supply] * shifted.supply).min(1.0);
@@ -153,13 +176,19 @@ impl<'a> Sampler<'a> {
             if !shifted.replica.is_empty() {
                 work.replica.clone_from(&shifted.replica);
             }
-            let gain = self.trends.software[stream.workload].get(index.position()).unwrap_or(&Lanes::ONE);
-            for (speed, &shifted) in work.speed.iter_mut().zip(&shifted.speed) {
-                *one_by_one(speed) = shifted * *gain;
+            match self.trends.software[stream.workload].get(index.position()) {
+                Some(&gain) => {
+                    scale(&mut work.speed, &shifted.speed, gain);
+                    scale(&mut work.units, &shifted.units, 1.0 / gain);
+                }
+                None => {
+                    scale(&mut work.speed, &shifted.speed, Lanes::ONE);
+                    scale(&mut work.units, &shifted.units, Lanes::ONE);
+                }
             }
             // Better software is the provider's gain, and reaches an API's buyer only through its prices.
             for &api in &self.apis {
-                work.speed[api] = shifted.speed[api];
+                (work.speed[api], work.units[api]) = (shifted.speed[api], shifted.units[api]);
             }
         }
         if recorded.is_none() && !self.regime.moves.is_empty() {
@@ -169,11 +198,15 @@ impl<'a> Sampler<'a> {
             self.regime.moves.apply(plan, month, live_share);
         }
         for ((at, stream), work) in plan.streams.entries().zip(&mut month.work) {
-            let (from, until) = live[stream.workload];
-            let (from, until) = (from.max(start), until.min(end));
-            month.is_cut |= (until.gt(from) & (from.gt(start) | until.lt(end))).any();
-            work.volume = work.level * (until - from).max(0.0);
-            month.load[at] = work.level.when(until.gt(from));
+            if self.is_always_live[stream.workload] {
+                (work.volume, month.load[at]) = (work.level * (end - start), work.level);
+            } else {
+                let (from, until) = live[stream.workload];
+                let (from, until) = (from.max(start), until.min(end));
+                month.is_cut |= (until.gt(from) & (from.gt(start) | until.lt(end))).any();
+                work.volume = work.level * (until - from).max(0.0);
+                month.load[at] = work.level.when(until.gt(from));
+            }
             if plan.workloads[stream.workload].shapes.may_split() {
                 effects::fit_replicas_to_load(plan, stream, work);
             }
@@ -191,6 +224,13 @@ impl<'a> Sampler<'a> {
             }
         }
         Ok(())
+    }
+}
+
+#[inline(always)]
+fn scale(scaled: &mut [Lanes], values: &[Lanes], factor: Lanes) {
+    for (scaled, value) in scaled.iter_mut().zip(values).map(one_by_one) {
+        *scaled = *value * factor;
     }
 }
 

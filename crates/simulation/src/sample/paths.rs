@@ -70,6 +70,8 @@ pub struct Work {
     pub shape: [u16; LANES],
     /// The work that an hour of a unit does, by resource; zero where it cannot run.
     pub speed: By<ResourceId, Lanes>,
+    /// The reverse of that, and zero too where it cannot run. Dividing is slow, so it is done once.
+    pub units: By<ResourceId, Lanes>,
     /// The size of the replica that reaches that speed, by GPU; zero where loads are continuous. Empty if they are on all.
     pub replica: By<ResourceId, Lanes>,
     /// What its work cost on each GPU `switch_months` ago, on demand and on spot. Empty without a lag.
@@ -99,14 +101,6 @@ impl Price {
     pub(super) fn await_porting(&mut self) {
         **self.supply_once_ported.get_or_insert_default() = [self.supply, self.spot_supply];
         self.set_ported(Mask::NONE);
-    }
-
-    /// Takes another's prices and supply as they stand.
-    #[inline(always)]
-    pub fn copy_from(&mut self, other: &Self) {
-        (self.index, self.on_demand, self.supply) = (other.index, other.on_demand, other.supply);
-        (self.spot, self.spot_supply) = (other.spot, other.spot_supply);
-        (self.exists, self.unported) = (other.exists, other.unported);
     }
 
     pub fn set_ported(&mut self, paths: Mask) {
@@ -158,7 +152,7 @@ impl Work {
     /// What its work costs on one GPU on demand; infinite where it cannot be rented.
     #[inline(always)]
     pub fn on_demand_cost(&self, gpu: ResourceId, price: &Price) -> Lanes {
-        (self.speed[gpu].gt(0.0) & price.exists).pick(price.on_demand / self.speed[gpu], f64::INFINITY)
+        (self.units[gpu].gt(0.0) & price.exists).pick(price.on_demand * self.units[gpu], f64::INFINITY)
     }
 
     /// The work that a spot GPU-hour does, net of what interruptions lose.
@@ -200,7 +194,10 @@ impl Period<'_> {
     /// Where a stream may be rented on a resource, as far as `starts_on` goes.
     #[inline(always)]
     pub fn has_moved_to(&self, stream: StreamId, resource: ResourceId) -> Mask {
-        self.work[stream].barred.get(resource).filter(|_| self.lags).map_or(Mask::ALL, |&barred| !barred)
+        match self.work[stream].barred.get(resource) {
+            Some(&barred) if self.lags => !barred,
+            _ => Mask::ALL,
+        }
     }
 
     /// A limit in GPUs, or in millions of tokens an hour.
@@ -229,6 +226,7 @@ impl Paths {
                 total_tokens: Lanes::ZERO,
                 shape: [0; LANES],
                 speed: By::filled(Lanes::ZERO, plan.resources.len()),
+                units: By::filled(Lanes::ZERO, plan.resources.len()),
                 replica: By::default(),
                 remembered: By::filled([Lanes::ZERO; 2], if lags { plan.resources.len() } else { 0 }),
                 barred: By::default(),
@@ -236,7 +234,7 @@ impl Paths {
         };
         let month = Sampled {
             work: plan.streams.iter().map(work).collect(),
-            prices: By::filled(Price::default(), plan.resources.len()),
+            prices: By::filled(Price { exists: Mask::ALL, ..Price::default() }, plan.resources.len()),
             failed: By::default(),
             is_cut: false,
             load: By::filled(Lanes::ZERO, plan.streams.len()),
@@ -257,12 +255,14 @@ impl Paths {
     #[inline(always)]
     pub fn phased(&self, plan: &Plan, shift: usize, month: Month) -> Lanes {
         let (start, shift, month) = (self.shift_starts[shift], &plan.shifts[shift], month.as_f64());
-        let holds =
-            start.le(month) & shift.lasts.map_or(Mask::ALL, |lasts| (start + self.drawn[lasts]).gt(month));
-        shift
-            .over
-            .map_or(Lanes::ONE, |over| ((month + 1.0 - start) / self.drawn[over].max(1.0)).min(1.0))
-            .when(holds)
+        let mut holds = start.le(month);
+        if let Some(lasts) = shift.lasts {
+            holds = holds & (start + self.drawn[lasts]).gt(month);
+        }
+        match shift.over {
+            Some(over) => ((month + 1.0 - start) / self.drawn[over].max(1.0)).min(1.0).when(holds),
+            None => Lanes::ONE.when(holds),
+        }
     }
 
     pub fn is_recorded(&self) -> bool {
@@ -319,35 +319,37 @@ impl Paths {
     }
 
     /// Fills in what each source cost `switch_months` ago. Before month 0, things were as they are believed to be today.
-    pub(super) fn remember_costs(&mut self, plan: &Plan) {
-        for (index, stream) in plan.streams.entries() {
-            let (workload, months, drawn) = (&plan.workloads[stream.workload], &mut self.months, &self.drawn);
-            let (lag, gpus) =
-                (drawn[workload.switch_months], months[Month::TODAY].work[index].remembered.len());
-            vectorized! {
-                for (gpu, entry) in plan.resources.entries().take(gpus) {
-                    for Sampled { work, prices, .. } in months.iter_mut() {
-                        let (work, price) = (&mut work[index], &prices[gpu]);
-                        let spot_speed = work.spot_speed(gpu, entry, workload, drawn);
-                        let spot = (spot_speed.gt(0.0) & price.exists).pick(price.spot / spot_speed, f64::INFINITY);
-                        work.remembered[gpu] = [work.on_demand_cost(gpu, price), spot];
-                    }
-                    // From the last month back, so that each reads an earlier month that is not yet replaced.
-                    for month in months.ids().rev() {
-                        let then = |lane: usize| &months[month.before(lag[lane] as usize)].work[index].remembered[gpu];
-                        let [on_demand, spot] = match lag == lag[0].into() {
-                            true => *then(0),
-                            false => [0, 1].map(|source| Lanes::from_fn(|lane| then(lane)[source][lane])),
-                        };
-                        let unseen = lag.gt(month.as_f64()).pick(self.surprise[index][gpu], 1.0);
-                        months[month].work[index].remembered[gpu] = [on_demand * unseen, spot * unseen];
-                    }
-                }
+    #[inline(always)]
+    pub(super) fn remember_costs(&mut self, plan: &Plan, month: Month) {
+        for stream in plan.streams.ids() {
+            if !self.months[month].work[stream].remembered.is_empty() {
+                self.remember(plan, month, stream);
             }
-            if let Some(start) = workload.starts_on.filter(|_| gpus > 0) {
-                for (month, Sampled { work, prices, .. }) in months.entries_mut() {
-                    work[index].stay_on(start, prices, lag.gt(month.as_f64()));
+        }
+    }
+
+    fn remember(&mut self, plan: &Plan, month: Month, stream: StreamId) {
+        let (workload, months, drawn) = (plan.workload_of(stream), &mut self.months, &self.drawn);
+        vectorized! {
+            let (lag, mut left) = (drawn[workload.switch_months], Mask::ALL);
+            let is_before_today = lag.gt(month.as_f64());
+            while let Some(lane) = left.lanes().next() {
+                let (then, paths) = (month.before(lag[lane] as usize), lag.equals(lag[lane]));
+                for (gpu, entry) in plan.resources.entries() {
+                    let (work, price) = (&months[then].work[stream], &months[then].prices[gpu]);
+                    let (unseen, mut costs) = (is_before_today.pick(self.surprise[stream][gpu], 1.0), [work.on_demand_cost(gpu, price), Lanes::INFINITY]);
+                    if entry.spot.is_some() {
+                        let speed = work.spot_speed(gpu, entry, workload, drawn);
+                        costs[1] = (speed.gt(0.0) & price.exists).pick(price.spot / speed, f64::INFINITY);
+                    }
+                    let [on_demand, spot] = &mut months[month].work[stream].remembered[gpu];
+                    (*on_demand, *spot) = (paths.pick(costs[0] * unseen, *on_demand), paths.pick(costs[1] * unseen, *spot));
                 }
+                left = left & !paths;
+            }
+            if let Some(start) = workload.starts_on {
+                let Sampled { work, prices, .. } = &mut months[month];
+                work[stream].stay_on(start, prices, is_before_today);
             }
         }
     }

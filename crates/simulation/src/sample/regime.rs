@@ -3,7 +3,7 @@
 use gpuhedge_base::math::{LANES, Lanes, Mask, one_by_one, set_bits};
 use gpuhedge_scenario::{
     index::{By, Id, Month, OfferId, ResourceId, StreamId},
-    plan::{Form, Occurrence, Plan, Stream},
+    plan::{Form, Occurrence, Plan, Shift, Stream},
 };
 
 use super::{
@@ -51,6 +51,7 @@ pub(super) struct ShiftedStream {
     pub shape: [u16; LANES],
     /// Work in an hour of a unit, by resource; zero where it cannot run.
     pub speed: By<ResourceId, Lanes>,
+    pub units: By<ResourceId, Lanes>,
     /// The size of a replica, by GPU; zero where loads are continuous. Empty if they are on every GPU.
     pub replica: By<ResourceId, Lanes>,
     /// Where no GPU can do this work, if anywhere.
@@ -72,6 +73,7 @@ impl Regime {
             total_tokens: Lanes::ONE,
             shape: [0; LANES],
             speed: by_gpu.clone(),
+            units: by_gpu.clone(),
             replica: if plan.workloads[stream.workload].has_replicas() {
                 by_gpu.clone()
             } else {
@@ -176,8 +178,7 @@ impl Regime {
             let begun = self.starts[index].le(month);
             let holds = begun & self.ends[index].gt(month);
             let phased = self.phased(plan, drawn, index, month).when(holds);
-            let price = shift.price.map_or(Lanes::ONE, |change| drawn[change] * phased + 1.0);
-            let supply = shift.supply.map_or(Lanes::ONE, |share| drawn[share] * phased + (1.0 - phased));
+            let (price, supply) = (price_factor(shift, drawn, phased), supply_factor(shift, drawn, phased));
             for &gpu in &shift.reaches {
                 self.gpus[gpu].price *= price;
                 self.gpus[gpu].supply *= supply;
@@ -234,7 +235,14 @@ impl Regime {
     ) {
         let (stream, shifted) = (&plan.streams[index], &mut self.streams[index]);
         let workload = &plan.workloads[stream.workload];
-        let on = OnPath { plan, stream: index, drawn, truth: &self.truth, lane };
+        let on = OnPath {
+            plan,
+            stream: index,
+            drawn,
+            truth: &self.truth,
+            lane,
+            is_estimated: workload.shapes.is_estimated(),
+        };
         let (shape, demand) = fold_effects(on, holding, &mut self.speeds);
         let row = workload.shapes.row(shape);
         shifted.shape[lane] = shape as u16;
@@ -244,17 +252,21 @@ impl Regime {
         let load = drawn[workload.max_load][lane] * self.truth.headroom(plan, stream.workload, lane);
         let unit = if workload.in_tokens { MTOK_PER_HOUR * load } else { 1.0 };
         for (gpu, speed) in self.speeds.entries() {
+            let mut set = |speed: f64| {
+                (shifted.speed[gpu][lane], shifted.units[gpu][lane]) =
+                    (speed, if speed > 0.0 { speed.recip() } else { 0.0 });
+            };
             let chip = match &plan.resources[gpu].form {
                 Form::Gpu(chip) => chip,
                 Form::Api(api) => {
                     let price = api.price(stream.workload, row, |id| drawn[id][lane]);
-                    shifted.speed[gpu][lane] = price.map_or(0.0, f64::recip);
+                    set(price.map_or(0.0, f64::recip));
                     continue;
                 }
             };
-            let estimate = row.best(gpu, stream.phase);
+            let estimate = if on.is_estimated { row.best(gpu, stream.phase) } else { None };
             let bias = if estimate.is_some() && speed.given == 0.0 { chip.estimate_bias } else { 1.0 };
-            shifted.speed[gpu][lane] = on.rate(speed, shape, gpu) * bias * unit;
+            set(on.rate(speed, shape, gpu) * bias * unit);
             if let Some(replica) = shifted.replica.get_mut(gpu) {
                 replica[lane] = workload.replica_gpus[gpu]
                     .or(estimate.map(|estimate| estimate.replica_gpus.into()))
@@ -293,4 +305,15 @@ impl Regime {
         text + "\nAdd a [gpu.NAME] that can run it, lower `user_speed` in the shift, or put shifts that would not \
                 happen together in one `group`."
     }
+}
+
+/// What a shift multiplies prices by, once it has `phased` in so far.
+#[inline(always)]
+pub fn price_factor(shift: &Shift, drawn: &Drawn, phased: Lanes) -> Lanes {
+    if let Some(change) = shift.price { drawn[change] * phased + 1.0 } else { Lanes::ONE }
+}
+
+#[inline(always)]
+pub fn supply_factor(shift: &Shift, drawn: &Drawn, phased: Lanes) -> Lanes {
+    if let Some(share) = shift.supply { drawn[share] * phased + (1.0 - phased) } else { Lanes::ONE }
 }

@@ -39,8 +39,12 @@ impl Truth {
         if !plan.inputs.is_zero(plan.trust.switch) {
             vectorized! {
                 let wider = plan.trust.shared.map_or(Lanes::ONE, |(error, median)| drawn[error] / median);
-                for (normal, &(draw, is_shared)) in self.normals.iter_mut().zip(&plan.errors.normals) {
-                    *normal = draws.uniform(draw).normal_quantile() * if is_shared { wider } else { Lanes::ONE };
+                // In two passes, so that the processor can work on several draws at once.
+                for (normal, &(draw, _)) in self.normals.iter_mut().zip(&plan.errors.normals) {
+                    *normal = draws.uniform(draw);
+                }
+                for (normal, &(_, is_shared)) in self.normals.iter_mut().zip(&plan.errors.normals) {
+                    *normal = normal.normal_quantile() * if is_shared { wider } else { Lanes::ONE };
                 }
             }
         }
@@ -77,6 +81,7 @@ impl Truth {
     }
 
     /// The truth over the estimate, on one path.
+    #[inline]
     pub fn factor(
         &self,
         plan: &Plan,

@@ -5,12 +5,11 @@
 
 use std::f64::consts::PI;
 
-use gpuhedge_base::math::{LANES, Lanes, one_by_one, vectorized};
+use gpuhedge_base::math::{Lanes, one_by_one, vectorized};
 use gpuhedge_scenario::{
     index::{By, ResourceId},
     plan::{Plan, WALK_COMPONENTS, Walk},
 };
-use rand_distr::{Distribution, StandardNormal};
 
 use super::draws::{Drawn, Draws};
 
@@ -91,14 +90,8 @@ impl Walks {
 /// Fills `months` with a standard Brownian motion, whose variance is 1 after a year.
 fn brownian(walk: &Walk, draws: &Draws, components: &[[f64; WALK_COMPONENTS]], months: &mut [Lanes]) {
     let steps = &mut months[1..];
-    // Taking the paths in turn lets the processor work on several generators at once.
-    let mut generators: [_; LANES] = std::array::from_fn(|lane| draws.generator(walk.key, lane));
-    for step in steps.iter_mut() {
-        for (step, generator) in step.0.iter_mut().zip(&mut generators) {
-            *step = StandardNormal.sample(generator);
-        }
-    }
     vectorized! {
+        draws.normals(walk.key).fill(steps);
         let mut missing = [Lanes::ZERO; WALK_COMPONENTS];
         for (missing, draw) in missing.iter_mut().zip(walk.components) {
             *missing = draws.uniform(draw).normal_quantile();

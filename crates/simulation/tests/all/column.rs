@@ -3,15 +3,14 @@
 use proptest::prelude::*;
 
 use gpuhedge_base::math::percentile;
-use gpuhedge_base::math::{LANES, Lanes, Mask};
-use gpuhedge_simulation::engine::{Column, SHARES};
+use gpuhedge_base::math::{LANES, Lanes};
+use gpuhedge_simulation::engine::{Column, Numbers, SHARES};
 
 fn fill(column: &mut Column, values: &[f64], first: usize) {
-    for (block, values) in values.chunks(LANES).enumerate() {
-        let (first, wanted) = (first + block * LANES, Mask::from_fn(|lane| lane < values.len()));
+    let chunk = first..first + values.len();
+    for (first, values) in chunk.clone().step_by(LANES).zip(values.chunks(LANES)) {
         column.add(
-            &(first..first + values.len()),
-            wanted,
+            &Numbers::in_sequence(first, chunk.clone()),
             Lanes::from_fn(|lane| values.get(lane).copied().unwrap_or(7.0)),
         );
     }

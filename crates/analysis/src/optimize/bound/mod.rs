@@ -72,10 +72,10 @@ pub(super) fn beside(
                 .map(|gap| if gap > slack { gap } else { 0.0 }))
         };
         blocks.push((
-            block.numbers.start,
-            block.wanted(),
+            block.numbers.turn,
+            block.numbers.wanted,
             block.cost(1),
-            study::in_order((0..block.numbers.len()).collect(), gap_on),
+            study::in_order((0..block.numbers.count).collect(), gap_on),
         ));
     };
     let (played, mut blocks) = (study::with_margins(&plan.with_strategies([winner.clone()]))?, Vec::new());

@@ -19,11 +19,18 @@ pub struct PathsDrawn<'a> {
     paths: usize,
     /// A row for each path: its ranges, and then its shifts' starts.
     rows: OnceLock<Vec<Vec<f64>>>,
+    /// For each input, each path's normal score among its draws.
+    scores: Vec<OnceLock<Option<Vec<f64>>>>,
 }
 
 impl<'a> PathsDrawn<'a> {
     pub(super) fn of(plan: &'a Plan, paths: usize) -> Option<Self> {
-        (paths >= FEWEST_PATHS).then(|| Self { plan, paths, rows: OnceLock::new() })
+        (paths >= FEWEST_PATHS).then(|| Self {
+            plan,
+            paths,
+            rows: OnceLock::new(),
+            scores: plan.inputs.iter().map(|_| OnceLock::new()).collect(),
+        })
     }
 
     /// It is sampled before the factors are tried side by side, since sampling is parallel too.
@@ -39,17 +46,25 @@ impl<'a> PathsDrawn<'a> {
     /// Weights whose mean is a cubic regression on the draw's normal score, by Hermite polynomials, read at a bump.
     pub(super) fn with_range_at(&self, id: InputId, bump: f64) -> Option<Vec<f64>> {
         let input = Some(&self.plan.inputs[id]).filter(|input| input.scale != Scale::Count)?;
-        let mut ranked: Vec<_> = self.column(&input.key)?.zip(0..).collect();
+        let scores = self.scores[id.index()].get_or_init(|| self.scores_of(&input.key)).as_ref()?;
+        let at = bump * Z95;
+        let (second, third) = ((at * at - 1.0) / 2.0, at * (at * at - 3.0) / 6.0);
+        Some(
+            scores
+                .iter()
+                .map(|z| 1.0 + z * at + (z * z - 1.0) * second + z * (z * z - 3.0) * third)
+                .collect(),
+        )
+    }
+
+    fn scores_of(&self, name: &str) -> Option<Vec<f64>> {
+        let mut ranked: Vec<_> = self.column(name)?.zip(0..).collect();
         ranked.sort_by(|a: &(f64, usize), b| a.0.total_cmp(&b.0));
-        let (at, mut weights) = (bump * Z95, vec![0.0; self.paths]);
+        let mut scores = vec![0.0; self.paths];
         for (rank, (_, path)) in ranked.into_iter().enumerate() {
-            let z = normal_quantile((rank as f64 + 0.5) / self.paths as f64);
-            weights[path] = 1.0
-                + z * at
-                + (z * z - 1.0) * (at * at - 1.0) / 2.0
-                + z * (z * z - 3.0) * at * (at * at - 3.0) / 6.0;
+            scores[path] = normal_quantile((rank as f64 + 0.5) / self.paths as f64);
         }
-        Some(weights)
+        Some(scores)
     }
 
     /// The likelihood ratio of each path, if a shift that depends on no other had another chance.

@@ -75,7 +75,7 @@ impl<'a> Choices<'a> {
         for half in [0, 1] {
             let bins = self.bins(drawn, (half..drawn.len()).step_by(2).collect());
             let gain = |path: usize| {
-                self.savings[self.open[best(&fitted(&bins, drawn[path]))].0][path]
+                self.savings[self.open[best(fitted(&bins, drawn[path]))].0][path]
                     - self.savings[self.leader][path]
             };
             gains.extend((1 - half..drawn.len()).step_by(2).filter(|_| !bins.is_empty()).map(gain));
@@ -91,7 +91,7 @@ impl<'a> Choices<'a> {
         let (bins, mut sorted) = (self.bins(drawn, (0..drawn.len()).collect()), drawn.to_vec());
         sorted.sort_by(f64::total_cmp);
         let sorted: Vec<_> = sorted.into_iter().step_by(drawn.len().div_ceil(1024).max(1)).collect();
-        let fits: Vec<_> = sorted.iter().map(|&draw| fitted(&bins, draw)).collect();
+        let fits: Vec<Vec<_>> = sorted.iter().map(|&draw| fitted(&bins, draw).collect()).collect();
         let running = |fits: &mut dyn Iterator<Item = &Vec<f64>>| -> Vec<Vec<f64>> {
             let mut sums = vec![0.0; self.open.len()];
             fits.map(|fit| {
@@ -103,7 +103,7 @@ impl<'a> Choices<'a> {
         let (below, above) = (running(&mut fits.iter()), running(&mut fits.iter().rev()));
         let split = |at: usize| {
             let sides = [&below[at - 1], &above[fits.len() - 1 - at]];
-            let [low, high] = sides.map(|sums| best(sums));
+            let [low, high] = sides.map(|sums| best(sums.iter().copied()));
             (low != high).then(|| {
                 (
                     sides[0][low] + sides[1][high],
@@ -175,7 +175,7 @@ impl<'a> Choices<'a> {
 }
 
 /// Each open strategy's mean savings at a draw, read between the bins. One that would not pass there is never the best.
-fn fitted(bins: &[Bin], draw: f64) -> Vec<f64> {
+fn fitted(bins: &[Bin], draw: f64) -> impl Iterator<Item = f64> {
     let last = bins.len() - 1;
     let (own, next) = (
         &bins[bins.partition_point(|bin| bin.top < draw).min(last)],
@@ -183,17 +183,20 @@ fn fitted(bins: &[Bin], draw: f64) -> Vec<f64> {
     );
     let (low, high) = (&bins[next.saturating_sub(1).min(last)], &bins[next.min(last)]);
     let share = if high.middle > low.middle { (draw - low.middle) / (high.middle - low.middle) } else { 0.0 };
-    let savings = |at: usize| {
+    let savings = move |at: usize| {
         if own.passes[at] {
             low.savings[at] + share * (high.savings[at] - low.savings[at])
         } else {
             f64::NEG_INFINITY
         }
     };
-    (0..own.savings.len()).map(savings).collect()
+    (0..own.savings.len()).map(savings)
 }
 
 /// The first of the highest, so that the leader keeps a tie.
-fn best(savings: &[f64]) -> usize {
-    (1..savings.len()).fold(0, |best, at| if savings[at] > savings[best] { at } else { best })
+fn best(savings: impl Iterator<Item = f64>) -> usize {
+    savings
+        .enumerate()
+        .reduce(|best, next| if next.1 > best.1 { next } else { best })
+        .map_or(0, |best| best.0)
 }

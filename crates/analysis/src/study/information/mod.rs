@@ -5,7 +5,6 @@
 mod choice;
 mod measure_first;
 
-use gpuhedge_base::math::Lanes;
 use gpuhedge_scenario::{
     index::{ResourceId, StreamId},
     plan::{InputId, Plan},
@@ -154,13 +153,9 @@ impl Recorder for Draws<'_> {
     }
 
     fn record(&mut self, block: &Block) {
-        if block.numbers.start >= KEPT_PATHS {
-            return;
-        }
-        let add =
-            |column: &mut Vec<f64>, values: Lanes| column.extend_from_slice(&values.0[..block.numbers.len()]);
+        let Some(numbers) = block.numbers.among_first(KEPT_PATHS) else { return };
         for (unknown, drawn) in &mut self.unknowns {
-            add(
+            numbers.keep(
                 drawn,
                 match *unknown {
                     Unknown::Range(id) => block.paths.drawn[id],
@@ -170,7 +165,7 @@ impl Recorder for Draws<'_> {
             );
         }
         for (strategy, savings) in self.savings.iter_mut().enumerate() {
-            add(savings, block.cost(0) - block.cost(strategy));
+            numbers.keep(savings, block.cost(0) - block.cost(strategy));
         }
     }
 

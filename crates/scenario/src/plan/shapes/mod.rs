@@ -335,10 +335,12 @@ pub struct Measured {
 }
 
 impl Axis {
+    #[inline]
     fn size(&self) -> usize {
         self.values.len().saturating_mul(2usize.saturating_pow(self.bits() as u32))
     }
 
+    #[inline]
     fn bits(&self) -> usize {
         self.factors.len() + self.permits.len()
     }

@@ -1,6 +1,6 @@
 //! What whole replicas change, as means over the hours.
 
-use gpuhedge_base::math::{Lanes, one_by_one};
+use gpuhedge_base::math::{Lanes, one_by_one, zero};
 
 use super::{WHOLE, claims::Claims, packing::Packing};
 
@@ -23,10 +23,7 @@ impl Change {
     #[inline(always)]
     pub fn reset(&mut self, Claims { all, needs, rooms, .. }: &Claims) {
         for (means, count) in self.parts().into_iter().zip([all.len(), all.len(), needs.len(), rooms.len()]) {
-            means.resize(count, Lanes::ZERO);
-            for mean in means {
-                *one_by_one(mean) = Lanes::ZERO;
-            }
+            zero(means, count);
         }
     }
 

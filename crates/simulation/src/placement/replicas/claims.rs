@@ -3,13 +3,10 @@
 use gpuhedge_base::math::{Lanes, vectorized};
 use gpuhedge_scenario::index::StreamId;
 
-use super::{Placed, Rentable};
+use super::{Placed, Rentable, turns::Turns};
 use crate::{
     contract::{Meter, Supply},
-    placement::{
-        Allocation,
-        problem::{gain, held_replica},
-    },
+    placement::{Allocation, problem::gain},
 };
 
 #[derive(Default)]
@@ -25,7 +22,7 @@ pub(super) struct Claims {
     pub by_merit: Vec<NextClaim>,
     pub by_size: Vec<NextClaim>,
     pub spending: Vec<NextClaim>,
-    ranks: Vec<Lanes>,
+    turns: Turns,
     sorted: Vec<usize>,
 }
 
@@ -53,13 +50,13 @@ pub(super) struct Claim {
     pub need: usize,
     pub pool: usize,
     pub speed: Lanes,
-    units_for_work: Lanes,
+    pub units_for_work: Lanes,
     /// Of a replica; zero where the load is continuous.
     pub size: Lanes,
     pub replicas_in_unit: Lanes,
     pub meter: Option<Meter>,
-    /// What it gains for the pool's price; zero where it does not want the pool.
-    merit: Lanes,
+    /// What it gains for the pool's price; zero where it has no work, no room or no gain.
+    pub merit: Lanes,
 }
 
 /// A claim, on the paths where it is next.
@@ -88,7 +85,7 @@ impl Claims {
                 let mut queue_size: Option<Lanes> = None;
                 for stream in filled.reach.iter() {
                     let size = match pool.supply {
-                        Supply::Firm(gpu) => held_replica(plan, &period.work[stream], pools, stream, gpu).1,
+                        Supply::Firm(_) => problem.replica[(stream, index)],
                         Supply::Metered(meter) => period.work[stream].replica.get(meter.resource).copied().unwrap_or_default(),
                         Supply::Rented(_) | Supply::Provisioned(_) | Supply::Discount => Lanes::ZERO,
                     };
@@ -99,7 +96,7 @@ impl Claims {
                     let (net, speed) = (case.net_gain(stream, index), problem.speed[(stream, index)]);
                     // Of like claims, large replicas pack best if they go first, and a dedicated pool before a shared one.
                     // Then the larger load goes first, so that no name decides.
-                    let units_for_work = Lanes::ONE.over_or_zero(speed);
+                    let units_for_work = problem.units[(stream, index)];
                     let units = period.load[stream] * units_for_work;
                     let ties = size * 1e-8 - f64::from(filled.reach.0.count_ones()) * 1e-10 + units / (units + 100.0) * 5e-11 + 1.0;
                     // What is paid for already goes before any rent, and rent goes by the share of it that is saved.
@@ -107,7 +104,7 @@ impl Claims {
                         Some(_) => net / (net + problem.price[index]) * 1e-3,
                         None => net.over_or_zero(filled.list),
                     };
-                    let merit = (merit * ties).when(net.gt(0.0) & speed.gt(0.0));
+                    let merit = (merit * ties).when(net.gt(0.0) & units.gt(0.0) & pool.capacity.gt(0.0));
                     let is_firm = pool.supply.rented().is_empty();
                     let claim = Claim { need, pool: index, speed, units_for_work, size, replicas_in_unit: Lanes::ONE.over_or_zero(size), merit, meter: pool.supply.meter() };
                     self.has_meters |= claim.meter.is_some();
@@ -118,8 +115,8 @@ impl Claims {
             }
         }
         let (firm, spending) = self.all.split_at(self.firm);
-        order(firm, 0, &mut self.ranks, &mut self.by_merit);
-        order(spending, self.firm, &mut self.ranks, &mut self.spending);
+        self.turns.find(firm, 0, &mut self.by_merit);
+        self.turns.find(spending, self.firm, &mut self.spending);
     }
 
     /// Takes one path of some claims into every lane, so that lanes can be hours, with the orders that the search needs.
@@ -149,13 +146,8 @@ impl Claims {
             });
         }
         (self.firm, self.has_meters) = (all.firm, all.has_meters);
-        // A claim with no work or no room on this path would take nothing.
-        let Self { all, needs, rooms, sorted, firm, .. } = self;
-        let is_wanted = |&at: &usize| {
-            all[at].merit[0] > 0.0
-                && needs[all[at].need].load[0] > 0.0
-                && rooms[all[at].pool].capacity[0] > 0.0
-        };
+        let Self { all, sorted, firm, .. } = self;
+        let is_wanted = |&at: &usize| all[at].merit[0] > 0.0;
         // Merits are near 1, so beside a size they only break ties.
         for (steps, claims, of_merit, of_size) in [
             (&mut self.singly, 0..*firm, 0.0, 0.0),
@@ -170,30 +162,6 @@ impl Claims {
             steps.clear();
             for &claim in sorted.iter() {
                 steps.push(NextClaim { claim, units_for_work: all[claim].units_for_work });
-            }
-        }
-    }
-}
-
-/// Each path has its own order, so a step is one claim on the paths where it has one rank.
-fn order(claims: &[Claim], first: usize, ranks: &mut Vec<Lanes>, steps: &mut Vec<NextClaim>) {
-    steps.clear();
-    ranks.clear();
-    vectorized! {
-        for (index, claim) in claims.iter().enumerate() {
-            let (own, mut rank) = (claim.merit, Lanes::ZERO);
-            for (at, other) in claims.iter().enumerate() {
-                let other = other.merit;
-                rank += Lanes::ONE.when(if at < index { other.ge(own) } else { other.gt(own) });
-            }
-            ranks.push(own.gt(0.0).pick(rank, f64::INFINITY));
-        }
-        for place in 0..claims.len() {
-            for (index, (claim, rank)) in claims.iter().zip(&*ranks).enumerate() {
-                let paths = rank.equals(place as f64);
-                if paths.any() {
-                    steps.push(NextClaim { claim: first + index, units_for_work: claim.units_for_work.when(paths) });
-                }
             }
         }
     }

@@ -11,6 +11,7 @@ mod packing;
 mod rentable;
 mod repair;
 mod search;
+mod turns;
 
 pub(super) use rentable::Rentable;
 

@@ -53,9 +53,7 @@ impl Placed<'_> {
                 left -= allocation.used[(stream, at)] * self.problem.speed[(stream, at)];
             }
         }
-        left.max(0.0)
-            .over_or_zero(self.problem.speed[(stream, index)])
-            .when(self.net_gain(stream, index).gt(0.0))
+        (left.max(0.0) * self.problem.units[(stream, index)]).when(self.net_gain(stream, index).gt(0.0))
     }
 
     /// The units of a pool that the limits which it shares still leave room for.

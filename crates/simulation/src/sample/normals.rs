@@ -1,0 +1,133 @@
+//! Pseudo-random normals for all paths of a block at once.
+//!
+//! Each path gets the numbers that `rand_distr::StandardNormal` draws from its own xoshiro256++. That is a ziggurat (Marsaglia
+//! and Tsang, 2000), whose first try is made here in vectors. The one draw in seventy that needs more is left to `rand_distr`.
+
+use std::{convert::Infallible, hint::black_box, sync::LazyLock};
+
+use gpuhedge_base::math::{LANES, Lanes};
+use rand::{TryRng, rand_core::utils::fill_bytes_via_next_word};
+use rand_distr::{Distribution, StandardNormal};
+
+use super::draws::{GOLDEN, mix};
+
+const LAYERS: usize = 256;
+/// Where the tail begins, and the area of a layer.
+const TAIL: f64 = 3.654_152_885_361_009;
+const AREA: f64 = 0.004_928_673_233_99;
+
+/// The half-width of each layer, and that of the one above it.
+static WIDTHS: LazyLock<[[f64; 2]; LAYERS]> = LazyLock::new(|| {
+    let density = |x: f64| libm::exp(-x * x / 2.0);
+    let mut widths = [[AREA / density(TAIL), TAIL]; LAYERS];
+    for layer in 1..LAYERS {
+        let own = widths[layer - 1][1];
+        widths[layer] = [own, (-2.0 * libm::log(AREA / own + density(own))).max(0.0).sqrt()];
+    }
+    widths[LAYERS - 1][1] = 0.0;
+    widths
+});
+
+/// Each of the generator's four words, for every lane.
+pub(super) struct Normals([[u64; LANES]; 4]);
+
+impl Normals {
+    /// A seed is spread by SplitMix64, as `seed_from_u64` does.
+    #[inline(always)]
+    pub fn seeded(seeds: [u64; LANES]) -> Self {
+        let mut words = [seeds; 4];
+        for (count, word) in (1..).zip(&mut words) {
+            for seed in word {
+                *seed = mix(seed.wrapping_add(GOLDEN.wrapping_mul(count)));
+            }
+        }
+        Self(words)
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, steps: &mut [Lanes]) {
+        let widths = &*WIDTHS;
+        for step in steps {
+            let (mut bits, mut layers) = ([0; LANES], [0; LANES]);
+            for lane in 0..LANES {
+                bits[lane] = self.next(lane);
+                layers[lane] = bits[lane] as u8;
+            }
+            let (layers, mut own, mut above) = (black_box(&layers), Lanes::ZERO, Lanes::ZERO);
+            for lane in 0..LANES {
+                [own[lane], above[lane]] = widths[usize::from(layers[lane])];
+            }
+            // The high bits as a number from 2 to 4.
+            *step = (Lanes::from_fn(
+                #[inline(always)]
+                |lane| f64::from_bits(bits[lane] >> 12 | 2f64.to_bits()),
+            ) - 3.0)
+                * own;
+            let is_outside = step.abs().ge(above);
+            if is_outside.any() {
+                for lane in is_outside.lanes() {
+                    step[lane] = self.finish(lane, bits[lane]);
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn finish(&mut self, lane: usize, first: u64) -> f64 {
+        StandardNormal.sample(&mut OneLane { normals: self, lane, first: Some(first) })
+    }
+
+    /// xoshiro256++ (Blackman and Vigna, 2021).
+    #[inline(always)]
+    fn next(&mut self, lane: usize) -> u64 {
+        let [a, b, c, d] = &mut self.0;
+        let (w, x, y, z) = (a[lane], b[lane], c[lane] ^ a[lane], d[lane] ^ b[lane]);
+        let bits = w.wrapping_add(d[lane]).rotate_left(23).wrapping_add(w);
+        (a[lane], b[lane], c[lane], d[lane]) = (w ^ z, x ^ y, y ^ x << 17, z.rotate_left(45));
+        bits
+    }
+}
+
+/// One lane's generator, with a number that it has already given put back.
+struct OneLane<'a> {
+    normals: &'a mut Normals,
+    lane: usize,
+    first: Option<u64>,
+}
+
+impl TryRng for OneLane<'_> {
+    type Error = Infallible;
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        Ok(self.first.take().unwrap_or_else(|| self.normals.next(self.lane)))
+    }
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.try_next_u64().map(|bits| (bits >> 32) as u32)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gpuhedge_base::math::vectorized;
+    use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+
+    use super::*;
+
+    #[test]
+    fn each_lane_gets_the_normals_of_rand_distr() {
+        let (seeds, mut steps) = (std::array::from_fn(|lane| mix(lane as u64)), vec![Lanes::ZERO; 20_000]);
+        vectorized!(Normals::seeded(seeds).fill(&mut steps));
+        for (lane, seed) in seeds.into_iter().enumerate() {
+            let expected = StandardNormal.sample_iter(Xoshiro256PlusPlus::seed_from_u64(seed));
+            for (step, expected) in steps.iter().zip::<_>(expected) {
+                let expected: f64 = expected;
+                assert!((step[lane] - expected).abs() < 1e-11, "{} is not {expected}", step[lane]);
+            }
+        }
+    }
+}
