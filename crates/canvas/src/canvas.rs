@@ -63,7 +63,13 @@ impl Canvas {
     pub const WIDTH: f64 = WIDTH - 2.0 * MARGIN;
 
     pub(super) fn blank(title: &str) -> Self {
-        Self { title: title.into(), written: String::new(), pixels: Vec::new(), used: MARGIN - 6.0 }
+        // Room for a square sheet, so that few are copied as they grow.
+        Self {
+            title: title.into(),
+            written: String::new(),
+            pixels: Vec::with_capacity(ROW_PIXELS * ROW_PIXELS * 3),
+            used: MARGIN - 6.0,
+        }
     }
 
     /// Adds a strip to the bottom of the sheet.

@@ -19,15 +19,19 @@ pub(super) fn png(pixels: &[u8], width: usize) -> Vec<u8> {
     };
     let runs: Vec<_> = runs_of(pixels).map(run).collect();
 
-    let mut common = colours.clone();
-    common.sort_by_key(|&(_, count)| Reverse(count));
-    let palette: Vec<_> = common.iter().take(256).map(|&(colour, _)| colour).collect();
-    let nearest = |(colour, _): &([u8; 3], usize)| {
+    let mut common: Vec<_> = (0..colours.len()).collect();
+    common.sort_by_key(|&place| Reverse(colours[place].1));
+    let palette: Vec<_> = common.iter().take(256).map(|&place| colours[place].0).collect();
+    let nearest = |colour: [u8; 3]| {
         let distance =
-            |other: [u8; 3]| (0..3).map(|at| u32::from(colour[at].abs_diff(other[at])).pow(2)).sum::<u32>();
-        (0..palette.len()).min_by_key(|&index| distance(palette[index])).unwrap_or(0) as u8
+            |other: &[u8; 3]| (0..3).map(|at| u32::from(colour[at].abs_diff(other[at])).pow(2)).sum::<u32>();
+        // The entry is in the low byte, so the first of the nearest is the least.
+        (0..).zip(&palette).map(|(entry, other)| distance(other) << 8 | entry).fold(u32::MAX, u32::min) as u8
     };
-    let entries: Vec<_> = colours.iter().map(nearest).collect();
+    let mut entries = vec![0; colours.len()];
+    for (rank, &place) in common.iter().enumerate() {
+        entries[place] = u8::try_from(rank).unwrap_or_else(|_| nearest(colours[place].0));
+    }
     let mut indices = Vec::with_capacity(pixels.len());
     runs.iter().for_each(|&(place, length)| indices.resize(indices.len() + length, entries[place]));
 

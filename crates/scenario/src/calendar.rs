@@ -81,6 +81,11 @@ impl Calendar {
         self.hours.get(month.position()).copied().unwrap_or_default()
     }
 
+    #[inline]
+    pub fn hours_within(&self, months: std::ops::Range<Month>) -> &[Hours] {
+        &self.hours[months.start.position()..months.end.position()]
+    }
+
     /// The month in which a moment falls.
     #[inline]
     pub fn month_of(&self, hour: Hour) -> Month {

@@ -104,7 +104,8 @@ pub(super) fn explain(
         ),
         None => format!("No one or two causes mark the futures in which {own} costs more than {rival}."),
     };
-    let mut worst: Vec<_> = excess.iter().copied().enumerate().filter(|&(_, excess)| excess > 0.0).collect();
+    let mut worst: Vec<_> =
+        facts.played.iter().copied().zip(excess).filter(|&(_, excess)| excess > 0.0).collect();
     worst.sort_by(|a, b| b.1.total_cmp(&a.1));
     let (bad_path, bad_path_loss) = worst[worst.len().min(paths.div_ceil(20)) / 2];
 

@@ -235,8 +235,15 @@ pub fn analyse(plan: &Plan, options: Options) -> Result<Analysis> {
         labels: (*plan.labels).clone(),
         changes: plan.changes.to_vec(),
     };
-    if let Some(rivals) = standing.rivals().filter(|_| options.record.is_none() && !options.is_brief) {
-        summary.warnings.extend(drivers::under_best_deployments(plan, &outcomes, &summary.checks, rivals)?);
+    let tuned =
+        (options.record.is_none() && !options.is_brief).then(|| plan.with_best_deployments()).flatten();
+    let flips = standing
+        .rivals()
+        .filter(|_| tuned.is_some() || wants(Study::Drivers))
+        .map(|rivals| drivers::FlipSearch::new(plan, &outcomes, &summary.checks, rivals))
+        .transpose()?;
+    if let Some((flips, tuned)) = flips.as_ref().zip(tuned) {
+        summary.warnings.extend(drivers::under_best_deployments(flips, &tuned)?);
     }
     let (paths, rivals) = (outcomes.paths.min(plan.study_paths(STUDY_PATHS)), |study| {
         standing.rivals().filter(|_| wants(study))
@@ -259,7 +266,7 @@ pub fn analyse(plan: &Plan, options: Options) -> Result<Analysis> {
         let choices = |draws: &information::Draws| {
             draws.worth(&information::Choices::new(plan, &outcomes, &summary.checks, &draws.savings))
         };
-        let worth = draws.as_ref().map(choices).unwrap_or_default();
+        let worth = draws.map(information::Draws::in_order).as_ref().map(choices).unwrap_or_default();
         summary.insights = Some(Insights {
             worth_measuring: worth.measuring,
             worth_knowing: worth.knowing,
@@ -269,9 +276,11 @@ pub fn analyse(plan: &Plan, options: Options) -> Result<Analysis> {
             rights: only_if(wants(Study::Rights), || flexibility::of_rights(plan, paths))?,
             api_or_gpus: only_if(wants(Study::ApiOrGpus), || crossover::of_workloads(plan, paths))?,
             terms: only_if(wants(Study::Terms), || flexibility::of_terms(plan, paths))?,
-            drivers: rivals(Study::Drivers)
+            drivers: flips
+                .as_ref()
+                .filter(|_| wants(Study::Drivers))
                 .inspect(|_| plan.enter(stages::DRIVERS))
-                .map(|rivals| drivers::tornado(plan, &outcomes, &summary.checks, rivals))
+                .map(drivers::tornado)
                 .transpose()?,
             losses: rivals(Study::Losses).zip(features).map(explain).transpose()?.flatten(),
             forced_in: forced_starts(plan),

@@ -27,9 +27,11 @@ pub static VECTOR_WIDTH: std::sync::LazyLock<VectorWidth> = std::sync::LazyLock:
 /// covered only if it is `#[inline(always)]` or vectorized itself.
 ///
 /// The copies are functions inside the one that holds the block, so a profile names them `Ledger::post::avx2`.
+///
+/// A block that is marked `for lookups:` stops at AVX2. With AVX-512 the compiler reads tables by gathers, which are slower.
 #[macro_export]
 macro_rules! vectorized {
-    ($($body:tt)*) => {{
+    (@may_be_widest $may_be_widest:literal, $($body:tt)*) => {{
         #[inline(never)]
         fn baseline<R>(work: impl FnOnce() -> R) -> R {
             work()
@@ -50,14 +52,16 @@ macro_rules! vectorized {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `VECTOR_WIDTH` names only instructions that the processor was found to have.
             match *$crate::math::VECTOR_WIDTH {
-                $crate::math::VectorWidth::Avx512 => return unsafe { avx512(work) },
-                $crate::math::VectorWidth::Avx2 => return unsafe { avx2(work) },
+                $crate::math::VectorWidth::Avx512 if $may_be_widest => return unsafe { avx512(work) },
+                $crate::math::VectorWidth::Avx512 | $crate::math::VectorWidth::Avx2 => return unsafe { avx2(work) },
                 $crate::math::VectorWidth::Baseline => {}
             }
             baseline(work)
         }
         widest(#[inline(always)] || { $($body)* })
     }};
+    (for lookups: $($body:tt)*) => { $crate::vectorized!(@may_be_widest false, $($body)*) };
+    ($($body:tt)*) => { $crate::vectorized!(@may_be_widest true, $($body)*) };
 }
 
 /// Keeps a short loop over `Lanes` as it is written. With AVX-512 the compiler would otherwise run it across

@@ -59,6 +59,15 @@ impl<T> DerefMut for Reused<T> {
     }
 }
 
+impl<'a, T> IntoIterator for &'a Reused<T> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
 /// Makes a list so many zeros. `fill` calls `memset`, whose narrower stores stall the vector loads that follow.
 #[inline(always)]
 pub fn zero(list: &mut Vec<Lanes>, count: usize) {

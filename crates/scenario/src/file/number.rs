@@ -167,13 +167,13 @@ impl Distribution {
         }
     }
 
-    /// The same for each path, to nine digits.
+    /// The same for each path.
     #[inline(always)]
     pub fn quantiles(self, shares: Lanes) -> Lanes {
         let Self::Range { scale, centre, deviation } = self else {
             return shares.map(|share| self.quantile(share));
         };
-        let y = shares.normal_quantile() * deviation + centre;
+        let y = shares.map(normal_quantile).stored() * deviation + centre;
         match scale {
             Scale::Amount | Scale::Positive | Scale::Ratio | Scale::Count => y.exp(),
             Scale::Change | Scale::Loss => y.exp() - 1.0,

@@ -233,12 +233,10 @@ impl Schedule {
         self.minimums.is_empty() && self.cancellation().is_none()
     }
 
-    /// Whether every hour of its term costs the same cash.
+    /// Whether every hour of its term has the same bill.
     #[inline]
-    pub fn is_level(&self) -> bool {
-        self.bills
-            .iter()
-            .all(|bill| bill.clock == Clock::Hourly && bill.advance.is_none() && !bill.is_dated())
+    pub fn has_level_bills(&self) -> bool {
+        self.bills.iter().all(|bill| bill.clock == Clock::Hourly && !bill.is_dated())
     }
 }
 

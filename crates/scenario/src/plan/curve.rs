@@ -1,8 +1,8 @@
 //! How much of one workload a given capacity serves: the integral of its load-duration curve.
 
-use std::hint::black_box;
+use std::hint::{black_box, cold_path};
 
-use gpuhedge_base::math::{LANES, Lanes, normal_cdf, one_by_one};
+use gpuhedge_base::math::{LANES, Lanes, normal_cdf, one_by_one, set_bits};
 
 /// A bursty curve is drawn as chords between at least half this many points. At usual burstiness they are about
 /// 0.1% apart, which is how finely a search can place its best size.
@@ -102,22 +102,22 @@ impl Curve {
             }
             // From memory, a lane costs one load. Out of a vector register it costs several steps.
             for (cells, capacity) in black_box(&cells).iter().zip(capacities) {
-                for (&cell, capacity) in cells.iter().zip(&mut capacity.0) {
-                    let line = usize::from(table[usize::from(cell) % CELLS]);
-                    *capacity = if line < count {
-                        intercepts[line] + slopes[line] * *capacity
+                let mut at_corners = 0;
+                for lane in 0..LANES {
+                    let line = usize::from(table[usize::from(cells[lane]) % CELLS]);
+                    if line < count {
+                        capacity[lane] = intercepts[line] + slopes[line] * capacity[lane];
                     } else {
-                        self.served_at_a_corner(*capacity)
-                    };
+                        cold_path();
+                        at_corners |= 1 << lane;
+                    }
+                }
+                // The grid is fine enough that few cells hold one.
+                for lane in set_bits(at_corners) {
+                    capacity[lane] = self.served(capacity[lane]);
                 }
             }
         }
-    }
-
-    /// The grid is fine enough that few cells hold one.
-    #[cold]
-    fn served_at_a_corner(&self, capacity: f64) -> f64 {
-        self.served(capacity)
     }
 
     /// The same for one capacity, by a search.

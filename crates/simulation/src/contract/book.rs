@@ -39,8 +39,8 @@ pub struct Book {
     pub settled: Option<Settled>,
     /// Fees and lost prepayments for hours beyond the horizon.
     fees_beyond: Money<Lanes>,
-    /// Whether something was signed this month.
-    pub has_signed: bool,
+    /// Whether something may have been signed, or have ended, this month.
+    pub has_changed: bool,
     cache: Cache,
 }
 
@@ -148,16 +148,18 @@ impl Book {
     /// that expired and all those that ran until then.
     #[inline(always)]
     pub fn open(&mut self, now: Hour) -> Option<(Lanes, Lanes)> {
-        self.has_signed = false;
+        self.has_changed = false;
         if let Some(lapsed) = &mut self.lapsed {
             lapsed.clear();
             for contract in self.contracts.iter().filter(|contract| contract.signing().term.1 <= now) {
                 lapsed.add().set(contract);
             }
         }
-        if now < self.unchanged_until {
+        let runs_on = |contract: &Contract| contract.dates.is_some_and(|(_, end)| end > now);
+        if now < self.unchanged_until || self.contracts.iter().all(runs_on) {
             return None;
         }
+        self.has_changed = true;
         let (mut expired, mut running, mut over) = (Lanes::ZERO, Lanes::ZERO, 0);
         let is_over = |contract: &Contract| match contract.dates {
             Some((_, end)) => end <= now,
@@ -194,7 +196,7 @@ impl Book {
                     let prepaid = contract.money(|schedule| schedule.credited(Hours::ZERO, Hours::NEVER, calendar));
                     self.settled.get_or_insert_default().advanced += prepaid;
                 }
-                (self.has_signed, self.unchanged_until) = (true, OUTDATED);
+                (self.has_changed, self.unchanged_until) = (true, OUTDATED);
             }
         }
     }
@@ -285,7 +287,7 @@ impl Book {
         settled.advanced -=
             Money(contract.credited(&Interval::between(from, contract.end()), &plan.calendar).0.when(paths));
         settled.financing += uncredited * (plan.discount[contract.signing().month] - plan.discount[month]);
-        self.unchanged_until = OUTDATED;
+        (self.has_changed, self.unchanged_until) = (true, OUTDATED);
     }
 
     pub fn sales(&self, plan: &Plan, month: Month, prices: &By<ResourceId, Price>) -> Sales {

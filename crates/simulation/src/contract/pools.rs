@@ -41,6 +41,16 @@ impl Pool {
     }
 
     #[inline(always)]
+    fn take_in(&mut self, holding: &Holding) {
+        (self.capacity, self.bill) = (self.capacity + holding.capacity, self.bill + holding.bill);
+        self.list_at_signing += holding.list_at_signing;
+        if let Some((more, lost)) = holding.prepaid {
+            let (prepaid, financing) = self.prepaid.get_or_insert((Lanes::ZERO, Lanes::ZERO));
+            (*prepaid, *financing) = (*prepaid + more, *financing + lost);
+        }
+    }
+
+    #[inline(always)]
     pub fn is_home_of(&self, contract: &Contract) -> bool {
         self.supply.is(&contract.supply)
             && (self.streams, self.sublet, self.use_rate)
@@ -55,8 +65,9 @@ pub struct Holding {
     pub pool: usize,
     pub capacity: Lanes,
     pub bill: Lanes,
-    /// The present value lost by paying part of that bill early.
-    pub financing: Option<Lanes>,
+    list_at_signing: Lanes,
+    /// The part of the bill that was prepaid, and the present value lost by that.
+    pub prepaid: Option<(Lanes, Lanes)>,
 }
 
 impl Book {
@@ -91,7 +102,7 @@ impl Book {
                 if contract.dates.is_some_and(|(from, until)| is_together && !(from..until).contains(&Hours(start[0]))) {
                     continue;
                 }
-                if !contract.is_level {
+                if !contract.has_level_bills {
                     bill = contract.hourly_bill(month, &span, &plan.calendar).0;
                 }
                 if contract.dates.is_none() || !is_together {
@@ -101,32 +112,33 @@ impl Book {
                     }
                     (size, bill, list_at_signing) = (size.when(live), bill.when(live), list_at_signing.when(live));
                 }
-                varies |= !contract.is_level;
-                let pool = pool_of(&mut self.pools, contract);
-                self.pools[pool].capacity += size;
-                self.pools[pool].bill += bill;
-                self.pools[pool].list_at_signing += list_at_signing;
-
+                varies |= !contract.has_level_bills || contract.is_paid_ahead;
                 let (line, zero) = (contract.line, Lanes::ZERO);
-                let known = self.holdings.iter().position(|holding| (holding.line, holding.pool) == (line, pool));
-                let holding = match known {
-                    Some(index) => &mut self.holdings[index],
+                let pool = pool_of(&mut self.pools, contract);
+                let holding = match self.holdings.iter().position(|holding| (holding.line, holding.pool) == (line, pool)) {
+                    Some(index) => {
+                        let known = &mut self.holdings[index];
+                        (known.capacity, known.bill) = (known.capacity + size, known.bill + bill);
+                        known.list_at_signing += list_at_signing;
+                        known
+                    }
                     None => {
                         let new = self.holdings.add();
-                        (new.line, new.pool, new.capacity, new.bill) = (line, pool, zero, zero);
-                        new.financing = None;
+                        (new.line, new.pool) = (line, pool);
+                        (new.capacity, new.bill, new.list_at_signing) = (size, bill, list_at_signing);
+                        new.prepaid = None;
                         new
                     }
                 };
-                holding.capacity += size;
-                holding.bill += bill;
                 if contract.is_paid_ahead {
                     let credited = contract.hourly_credit(&span, &plan.calendar).0.when(size.gt(0.0));
                     let lost = credited * (plan.discount[contract.signing().month] - plan.discount[month]);
-                    let (prepaid, financing) = self.pools[pool].prepaid.get_or_insert((zero, zero));
+                    let (prepaid, financing) = holding.prepaid.get_or_insert((zero, zero));
                     (*prepaid, *financing) = (*prepaid + credited, *financing + lost);
-                    *holding.financing.get_or_insert(zero) += lost;
                 }
+            }
+            for holding in &self.holdings {
+                self.pools[holding.pool].take_in(holding);
             }
             self.viewed_at = start;
             let is_first = !start.gt(plan.calendar.start_of(month)).any();

@@ -41,9 +41,9 @@ pub struct Contract {
     signing: Signing,
     /// Its start and end, where they are the same on every path and some path has it.
     pub(super) dates: Option<(Hour, Hour)>,
-    /// Whether every hour of its term costs the same cash.
-    pub(super) is_level: bool,
-    /// Whether it is level, and all its bills must be paid and nothing else.
+    /// Whether every hour of its term has the same bill, paid ahead or not.
+    pub(super) has_level_bills: bool,
+    /// Whether its bills are level, and they and nothing else must be paid as they fall due.
     pub(super) is_take_or_pay: bool,
     schedules: Schedules,
     /// As it was bought, and that times its rate.
@@ -137,7 +137,8 @@ impl Contract {
         let late = drawn[offer.delivery.delay_days] * DAY;
         let schedules = cache.schedules(plan, order.offer, month, order.term, &late);
         let first = schedules.on(0);
-        let (bill, size_at_rate, is_level) = (first.mean_hourly_bill(), size * rate, first.is_level());
+        let (bill, size_at_rate) = (first.mean_hourly_bill(), size * rate);
+        let (has_level_bills, is_paid_ahead) = (first.has_level_bills(), first.is_paid_ahead());
         Self {
             line: order.line,
             offer: order.offer,
@@ -148,10 +149,10 @@ impl Contract {
             sublet: offer.sublet(),
             use_rate: offer.use_rate(),
             is_owned: offer.ownership().is_some(),
-            is_paid_ahead: !is_level && first.is_paid_ahead(),
+            is_paid_ahead,
             signing: first.signing,
-            is_level,
-            is_take_or_pay: is_level && first.binds_only_to_its_bills(),
+            has_level_bills,
+            is_take_or_pay: has_level_bills && !is_paid_ahead && first.binds_only_to_its_bills(),
             schedules,
             size,
             size_at_rate,

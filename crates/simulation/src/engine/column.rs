@@ -8,6 +8,7 @@ use gpuhedge_base::math::{LANES, Lanes};
 use super::{
     Numbers,
     near_percentile::{BATCH, NearPercentile, Ranked, SHARES, add_near},
+    put_in_order,
     replicates::Replicates,
 };
 
@@ -17,14 +18,16 @@ const WAITING: usize = 4 * BATCH;
 #[derive(Debug, Clone)]
 pub struct Column {
     pub replicates: Replicates,
-    /// In order of path, with NaN where a path has none: all values, or those that wait for the windows.
+    /// With NaN where a path has none: all values, or those that wait for the windows. Outcomes put them in order of path.
     values: Vec<f64>,
     windows: Option<Box<[NearPercentile; 3]>>,
+    /// The path that the first of those that wait stands for. They are not yet among the replicates.
+    first_waiting: usize,
 }
 
 impl Column {
     pub fn keeping_all() -> Self {
-        Self { replicates: Replicates::default(), values: Vec::new(), windows: None }
+        Self { replicates: Replicates::default(), values: Vec::new(), windows: None, first_waiting: 0 }
     }
 
     /// An empty column that keeps what this one keeps.
@@ -36,6 +39,10 @@ impl Column {
 
     pub(super) fn mean_only(&self) -> Self {
         Self { replicates: self.replicates.clone(), ..Self::keeping_all() }
+    }
+
+    pub(super) fn put_in_order(&mut self, played: &[usize]) {
+        put_in_order(&mut self.values, played);
     }
 
     /// Makes room for so many more paths.
@@ -52,10 +59,13 @@ impl Column {
 
     #[inline(always)]
     pub fn add(&mut self, paths: &Numbers, values: Lanes) {
-        // A comparison with NaN fails, which leaves out values that are NaN and paths that are not wanted.
-        self.replicates.add(paths.turn, values, values.le(paths.wanted.pick(f64::INFINITY, f64::NAN)));
         if self.windows.is_none() {
-            return paths.keep(&mut self.values, values);
+            // A comparison with NaN fails, which leaves out values that are NaN and paths that are not wanted.
+            self.replicates.add(paths.turn, values, values.le(paths.wanted.pick(f64::INFINITY, f64::NAN)));
+            return paths.append(&mut self.values, values);
+        }
+        if self.values.is_empty() {
+            self.first_waiting = paths.turn;
         }
         paths.append(&mut self.values, values);
         if self.values.len() == WAITING {
@@ -92,10 +102,15 @@ impl Column {
     }
 
     fn sort_in(&mut self) {
+        self.fill_windows();
+        self.replicates.add_blocks(self.first_waiting, &self.values);
+        self.values.clear();
+    }
+
+    fn fill_windows(&mut self) {
         if let Some(windows) = &mut self.windows {
             self.values.resize(self.values.len().next_multiple_of(BATCH), f64::NAN);
             add_near(windows, &self.values);
-            self.values.clear();
         }
     }
 
@@ -118,7 +133,8 @@ impl Column {
             }
             None => {
                 self.windows = Some(Box::new(NearPercentile::around_percentiles(&self.values)));
-                self.close();
+                self.fill_windows();
+                self.values = Vec::new();
             }
         }
     }

@@ -26,9 +26,10 @@ pub use column::Column;
 use gpuhedge_base::{error::Result, math::LANES};
 use gpuhedge_scenario::plan::Plan;
 pub use near_percentile::{Ranked, SHARES};
-pub use numbers::Numbers;
+pub use numbers::{Numbers, put_in_order};
 pub use outcomes::{KEPT_PATHS, Outcomes, StrategyOutcomes};
 use rayon::prelude::*;
+use recorder::PlayOrder;
 pub use recorder::Recorder;
 pub use replicates::Replicates;
 use simulator::Simulator;
@@ -38,13 +39,13 @@ use gpuhedge_scenario::index::{By, Month};
 use crate::{
     contract::Contract,
     policy,
-    sample::{BATCH_PATHS, Batches, REPLICATES, Record, in_sequence},
+    sample::{Batches, REPLICATES, Record},
 };
 use gpuhedge_scenario::plan::effort;
 
 /// Chunks that are simulated before their results are merged, which bounds the memory that they hold.
 const WAVE: usize = 64;
-const MOST_CHUNK_PATHS: usize = 2048;
+const MOST_CHUNK_PATHS: usize = 4096;
 
 /// One plan, ready to be played.
 #[derive(Clone, Copy)]
@@ -56,8 +57,6 @@ pub struct Engine<'a> {
     keeps_books: bool,
     reference_only: bool,
     has_accounts: bool,
-    /// Whether observers keep values in order of path, for which a chunk must hold whole batches.
-    keeps_values: bool,
     only_path: Option<usize>,
 }
 
@@ -71,7 +70,6 @@ impl<'a> Engine<'a> {
             keeps_books: false,
             reference_only: false,
             has_accounts: plan.checks_the_budget(),
-            keeps_values: true,
             only_path: None,
         }
     }
@@ -147,32 +145,26 @@ impl<'a> Engine<'a> {
         observe: impl Fn(&mut T, &Block) + Sync,
         mut merge: impl FnMut(T) + Send,
     ) -> Result<()> {
-        let batches = Batches::of(self.plan);
-        let unit = if batches.is_some() && self.keeps_values { BATCH_PATHS } else { REPLICATES };
-        let size = paths.len().div_ceil(WAVE).next_multiple_of(unit).clamp(unit, MOST_CHUNK_PATHS);
+        let size =
+            paths.len().div_ceil(WAVE).next_multiple_of(REPLICATES).clamp(REPLICATES, MOST_CHUNK_PATHS);
         let todays_rungs = policy::todays_rungs(self.plan, self.record)?;
         let meter = self.plan.meter.as_ref().map(|meter| (meter, effort::of_path(self.plan) * LANES as f64));
         let idle_simulators = Mutex::new(Vec::new());
         let idle = || idle_simulators.lock().unwrap_or_else(PoisonError::into_inner);
         let play = |&first: &usize| -> Result<T> {
-            let (chunk, mut observer) = (first.max(paths.start)..paths.end.min(first + size), fresh());
+            let (chunk, mut observer) = (first..paths.end.min(first + size), fresh());
             let waiting = idle().pop();
             let mut simulator = waiting.unwrap_or_else(|| Box::new(Simulator::new(self, &todays_rungs)));
-            let (mut batch, mut sorted) = (0..0, Vec::new());
             for turn in chunk.clone().step_by(LANES) {
                 self.plan.cancellation.check()?;
-                if let Some(batches) = batches.as_ref().filter(|_| !batch.contains(&turn)) {
-                    batch = Batches::around(turn, &paths);
-                    sorted = batches.sorted(batch.clone());
-                }
-                let each =
-                    sorted.get((turn - batch.start) / LANES).copied().unwrap_or_else(|| in_sequence(turn));
+                let each = simulator.batches.block(turn, &paths);
                 if self.only_path.is_some_and(|path| !each.contains(&path)) {
                     continue;
                 }
-                // A chunk may hold a part of a batch, whose paths are then all wanted.
-                let numbers = Numbers::of(turn, each, chunk.start..chunk.end.max(batch.end));
-                observe(&mut observer, &simulator.play(numbers)?);
+                observe(
+                    &mut observer,
+                    &simulator.play(Numbers::below(paths.end, (turn, each), chunk.len()))?,
+                );
                 meter.inspect(|(meter, block)| meter.add(*block));
             }
             idle().push(simulator);
@@ -184,9 +176,7 @@ impl<'a> Engine<'a> {
         };
         // A wave is merged while the next is played, so that no thread waits for that.
         let mut played = Vec::new();
-        for wave in
-            (paths.start - paths.start % unit..paths.end).step_by(size).collect::<Vec<_>>().chunks(WAVE)
-        {
+        for wave in paths.clone().step_by(size).collect::<Vec<_>>().chunks(WAVE) {
             let (merged, next) =
                 rayon::join(|| merge_all(played), || wave.par_iter().with_max_len(1).map(play).collect());
             played = merged.map(|()| next)?;

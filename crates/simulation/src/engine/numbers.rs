@@ -1,4 +1,4 @@
-//! Which paths a block holds, and how their values are kept in order of path.
+//! Which paths a block holds. A heavy run plays them out of order, so whoever needs the order keeps their numbers too.
 
 use std::ops::Range;
 
@@ -11,58 +11,55 @@ pub struct Numbers {
     /// The first path of the block that it stands for. Its lanes have that block's replicates.
     pub turn: usize,
     pub(super) each: PathNumbers,
-    is_in_sequence: bool,
-    /// All the paths that its observer is shown. A lane with any other was not asked for.
-    pub(super) chunk: Range<usize>,
+    /// How many paths its observer is shown in all.
+    pub(super) chunk_paths: usize,
+    /// The lanes that hold paths which were asked for, and how many those are.
     pub wanted: Mask,
     pub count: usize,
 }
 
 impl Numbers {
     pub fn in_sequence(first: usize, chunk: Range<usize>) -> Self {
-        Self::of(first, in_sequence(first), chunk)
+        Self::below(chunk.end, (first, in_sequence(first)), chunk.len())
     }
 
-    pub(super) fn of(turn: usize, each: PathNumbers, chunk: Range<usize>) -> Self {
-        let wanted = Mask::from_fn(|lane| each[lane] < chunk.end);
-        let (is_in_sequence, count) = (each == in_sequence(turn), wanted.bits().count_ones() as usize);
-        Self { turn, each, is_in_sequence, chunk, wanted, count }
+    pub(super) fn below(end: usize, (turn, each): (usize, PathNumbers), chunk_paths: usize) -> Self {
+        let wanted = Mask::from_fn(|lane| each[lane] < end);
+        Self { turn, each, chunk_paths, wanted, count: each.iter().filter(|&&path| path < end).count() }
     }
 
     /// Only those among the run's first so many paths. `None` if it has none of them.
     pub fn among_first(&self, paths: usize) -> Option<Self> {
-        let chunk = self.chunk.start..self.chunk.end.min(paths);
-        Some(Self::of(self.turn, self.each, chunk)).filter(|numbers| numbers.count > 0)
+        let end = self.paths().max()?.saturating_add(1).min(paths);
+        Some(Self::below(end, (self.turn, self.each), self.chunk_paths)).filter(|numbers| numbers.count > 0)
     }
 
-    pub fn lane_of(&self, path: usize) -> Option<usize> {
+    /// In the order in which `append` keeps their values.
+    pub fn paths(&self) -> impl Iterator<Item = usize> {
+        self.wanted.lanes().map(|lane| self.each[lane])
+    }
+
+    pub(super) fn lane_of(&self, path: usize) -> Option<usize> {
         self.each.iter().position(|&own| own == path)
     }
 
-    /// Puts each path's value in its place among those of its chunk.
     #[inline(always)]
-    pub fn keep(&self, kept: &mut Vec<f64>, values: Lanes) {
-        if self.is_in_sequence && kept.len() == self.turn - self.chunk.start {
-            self.append(kept, values);
+    pub fn append(&self, kept: &mut Vec<f64>, values: Lanes) {
+        if self.count == LANES {
+            // A copy of a known length needs no call.
+            kept.extend_from_slice(&values.0);
         } else {
-            self.scatter(kept, &values);
+            kept.extend(self.wanted.lanes().map(|lane| values[lane]));
         }
     }
+}
 
-    /// The same in any order.
-    #[inline(always)]
-    pub(super) fn append(&self, kept: &mut Vec<f64>, values: Lanes) {
-        // A copy of a known length needs no call.
-        kept.extend_from_slice(&values.0);
-        kept.truncate(kept.len() - LANES + self.count);
+/// Sorts the last of some values by their paths, which are consecutive ones in the order in which they were `played`.
+pub fn put_in_order(values: &mut [f64], played: &[usize]) {
+    if played.is_sorted() {
+        return;
     }
-
-    fn scatter(&self, kept: &mut Vec<f64>, values: &Lanes) {
-        kept.resize(self.chunk.len(), f64::NAN);
-        for (path, &value) in self.each.iter().zip(&values.0) {
-            if let Some(place) = kept.get_mut(path - self.chunk.start) {
-                *place = value;
-            }
-        }
-    }
+    let (first, skipped) = (played.iter().copied().min().unwrap_or(0), values.len() - played.len());
+    let unsorted = values[skipped..].to_vec();
+    played.iter().zip(unsorted).for_each(|(path, value)| values[skipped + path - first] = value);
 }

@@ -15,7 +15,8 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::{
-    Account, Block, Engine, Recorder, accounts::Accounts, column::Column, memory, replicates::Replicates,
+    Account, Block, Engine, PlayOrder, Recorder, accounts::Accounts, column::Column, memory,
+    replicates::Replicates,
 };
 use crate::ledger::{Expiry, Totals};
 
@@ -216,7 +217,7 @@ impl Recorder for Outcomes {
 
     fn record(&mut self, block: &Block) {
         if self.paths == 0 {
-            self.columns().for_each(|column| column.reserve(block.numbers.chunk.len()));
+            self.columns().for_each(|column| column.reserve(block.numbers.chunk_paths));
         }
         self.paths += block.numbers.count;
         vectorized! {
@@ -244,7 +245,7 @@ impl Recorder for Outcomes {
                 }
             }
         }
-        if self.paths == block.numbers.chunk.len() {
+        if self.paths == block.numbers.chunk_paths {
             self.columns().for_each(Column::close);
         }
     }
@@ -296,7 +297,7 @@ impl Engine<'_> {
             }
         };
         let mut costs = empty.clone();
-        Self { keeps_values: false, ..self }.observe(
+        self.observe(
             paths,
             || empty.clone(),
             observe,
@@ -305,7 +306,7 @@ impl Engine<'_> {
         Ok(costs)
     }
 
-    /// One figure of each strategy on the first so many paths, with every value kept.
+    /// One figure of each strategy on the first so many paths, with every value kept in some order.
     pub fn columns(
         self,
         paths: usize,
@@ -348,9 +349,10 @@ impl Engine<'_> {
         if paths.is_empty() {
             return Ok(());
         }
-        let empty = (outcomes.fresh(), recorders.fresh());
+        let mut order = outcomes.has_every_value().then(PlayOrder::default);
+        let empty = (outcomes.fresh(), (order.fresh(), recorders.fresh()));
         outcomes.columns().for_each(|column| column.reserve(paths.len()));
-        let record = |both: &mut (Outcomes, R), block: &Block| {
+        let record = |both: &mut (Outcomes, (Option<PlayOrder>, R)), block: &Block| {
             if self.has_accounts {
                 both.0.record_accounts(self.plan, block);
             }
@@ -362,8 +364,17 @@ impl Engine<'_> {
             record,
             |chunk| {
                 outcomes.merge(chunk.0);
-                recorders.merge(chunk.1);
+                order.merge(chunk.1.0);
+                recorders.merge(chunk.1.1);
             },
-        )
+        )?;
+        if let Some(PlayOrder(played)) = order.filter(|order| !order.0.is_sorted()) {
+            outcomes
+                .columns()
+                .collect::<Vec<_>>()
+                .into_par_iter()
+                .for_each(|column| column.put_in_order(&played));
+        }
+        Ok(())
     }
 }

@@ -8,11 +8,33 @@ pub trait Recorder: Send + Sync + Sized {
 
     fn record(&mut self, block: &Block);
 
-    /// Takes in the chunk that follows its own paths.
+    /// Takes in the chunk that was played after its own.
     fn merge(&mut self, next: Self);
 
     /// Whether it reads each month of the ledgers, which are otherwise not kept.
     fn reads_months(&self) -> bool;
+}
+
+/// The paths, in the order in which they were played.
+#[derive(Default)]
+pub(super) struct PlayOrder(pub Vec<usize>);
+
+impl Recorder for PlayOrder {
+    fn fresh(&self) -> Self {
+        Self::default()
+    }
+
+    fn record(&mut self, block: &Block) {
+        self.0.extend(block.numbers.paths());
+    }
+
+    fn merge(&mut self, next: Self) {
+        self.0.extend(next.0);
+    }
+
+    fn reads_months(&self) -> bool {
+        false
+    }
 }
 
 impl Recorder for () {

@@ -1,6 +1,6 @@
 //! A mean whose standard error comes from the spread between independent replicates.
 
-use gpuhedge_base::math::{LANES, Lanes, Mask};
+use gpuhedge_base::math::{LANES, Lanes, Mask, vectorized};
 
 use crate::sample::REPLICATES;
 
@@ -18,6 +18,21 @@ impl Replicates {
         let part = first % REPLICATES / LANES;
         self.sums[part] += values.when(counted);
         self.counts[part] += Lanes::ONE.when(counted);
+    }
+
+    /// Adds whole pairs of blocks from path `first` on, without the values that are NaN.
+    pub(super) fn add_blocks(&mut self, first: usize, values: &[f64]) {
+        vectorized! {
+            for part in 0..REPLICATES / LANES {
+                let (mut sum, mut count) = (Lanes::ZERO, Lanes::ZERO);
+                for paths in values.as_chunks::<REPLICATES>().0 {
+                    let values = Lanes(paths.as_chunks().0[part]);
+                    (sum, count) = (sum + values.when(values.equals(values)), count + Lanes::ONE.when(values.equals(values)));
+                }
+                let part = (first / LANES + part) % self.sums.len();
+                (self.sums[part], self.counts[part]) = (self.sums[part] + sum, self.counts[part] + count);
+            }
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {

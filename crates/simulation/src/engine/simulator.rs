@@ -17,11 +17,12 @@ use crate::{
     ledger::{Accounting, Demand, Ledger},
     placement::{LoneStream, PlacedWork, Placer, Rentals},
     policy::{Policy, Ports, Wants},
-    sample::{Paths, Period, PeriodLoads, Sampler},
+    sample::{Batches, Paths, Period, PeriodLoads, Sampler},
 };
 
 pub(super) struct Simulator<'a> {
     plan: &'a Plan,
+    pub batches: Batches<'a>,
     sampler: Sampler<'a>,
     players: Vec<Player<'a>>,
     ledgers: Vec<Ledger>,
@@ -84,6 +85,7 @@ impl<'a> Simulator<'a> {
         };
         Self {
             plan,
+            batches: Batches::of(plan),
             sampler: Sampler::new(plan, record),
             players: strategies()
                 .zip(todays_rungs)

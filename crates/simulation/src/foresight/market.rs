@@ -1,6 +1,6 @@
 //! The market over a term. A shift that has begun, and that the scenario says will pass, counts only while it lasts.
 
-use gpuhedge_base::math::{Lanes, Mask, one_by_one};
+use gpuhedge_base::math::{Lanes, Mask};
 use gpuhedge_scenario::{
     index::{By, ResourceId},
     plan::{Plan, Shift},
@@ -25,14 +25,20 @@ impl Past<'_> {
     }
 
     /// Mean prices and supply over so many months from a month on. With no such months, supply is what lasts and prices are today's.
+    /// They are for placement, and have no `index`.
     #[inline(always)]
     pub fn market_over(&self, plan: &Plan, months: Option<(f64, f64)>, prices: &mut By<ResourceId, Price>) {
         let drawn = self.seen.drawn;
         prices.resize_with(plan.resources.len(), Price::default);
-        for (price, seen) in prices.iter_mut().zip(self.seen.prices).map(one_by_one) {
-            (price.index, price.on_demand, price.spot) = (seen.index, seen.on_demand, seen.spot);
+        for ((price, seen), resource) in prices.iter_mut().zip(self.seen.prices).zip(&plan.resources) {
             // Until every shift is in, supply is a multiple of that without them.
-            (price.supply, price.exists) = (Lanes::ONE, seen.exists);
+            (price.on_demand, price.supply) = (seen.on_demand, Lanes::ONE);
+            if resource.spot.is_some() {
+                price.spot = seen.spot;
+            }
+            if resource.unreleased {
+                price.exists = seen.exists;
+            }
         }
         for (index, shift) in plan.shifts.iter().enumerate().filter(|(_, shift)| moves_the_market(shift)) {
             let now = self.paths.phased(plan, index, self.month);
@@ -55,7 +61,10 @@ impl Past<'_> {
         }
         // Nothing counts as unported, since what porting takes is in the price of the rung.
         for ((price, seen), resource) in prices.iter_mut().zip(self.seen.prices).zip(&plan.resources) {
-            let mut is_open = if resource.is_contract_only { Mask::NONE } else { !seen.unported };
+            let mut is_open = if resource.is_contract_only { Mask::NONE } else { Mask::ALL };
+            if resource.porting.is_some() {
+                is_open = is_open & !seen.unported;
+            }
             for limit in &resource.limits {
                 is_open = is_open & drawn[limit.most].gt(0.0);
             }

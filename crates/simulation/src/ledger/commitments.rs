@@ -30,7 +30,7 @@ impl Ledger {
             line.cost += billed * discount;
             line.gpu_hours += if let Some(rented) = &unit.rented { units * rented.gpus } else { units };
             line.list += holding.capacity * unit.list;
-            if let Some(financing) = &holding.financing {
+            if let Some((_, financing)) = &holding.prepaid {
                 line.cost += *financing * hours;
             }
             if let use_rate @ f64::MIN_POSITIVE.. = book.pools[holding.pool].use_rate {

@@ -9,7 +9,7 @@ mod totals;
 
 pub use demand::Demand;
 pub use order::CommittedUse;
-use rent::StreamAccount;
+use rent::UsualSums;
 pub use totals::{Expiry, Itemized, LineTotals, StreamTotals, Totals};
 
 use gpuhedge_base::math::{Lanes, Money, one_by_one, vectorized, zero};
@@ -134,10 +134,10 @@ impl Ledger {
     #[inline(always)]
     pub fn post_decisions(&mut self, accounting: Accounting, month: Month, book: &mut Book) {
         let plan = accounting.plan;
-        // What is owed only falls between signings.
-        if book.has_signed || !self.months.is_empty() {
+        // Both only fall between changes. Lock-in rises at a signing, and also when a short contract leaves the mean.
+        if book.has_changed || !self.months.is_empty() {
             let (Money(owed), lock_in) = book.exposure(plan, month);
-            if book.has_signed {
+            if book.has_changed {
                 self.liability.raise_to(owed);
                 self.totals.flows.lock_in.raise_to(lock_in);
             }
@@ -176,19 +176,23 @@ impl Ledger {
         let plan = accounting.plan;
         vectorized! {
             let hourly_cash = if book.pools.is_empty() { Lanes::ZERO } else { self.post_commitments(accounting, book, usage) };
-            let Self { totals: Totals { flows, streams, .. }, charges, cash, peak_month_spend, .. } = self;
-            *cash += hourly_cash * if let Some(hours) = &usage.part { hours.0 } else { plan.calendar.hours_in(usage.first).into() };
-            for ((stream, sums), charged) in streams.entries_mut().zip(charges) {
-                let mut account = StreamAccount { flows, sums, charged, cash };
-                for (at, (rentals, served)) in rentals.clone().zip(&usage.work[stream.position()..]).enumerate().map(one_by_one) {
-                    let month = usage.first + at;
+            let hours = if let Some(hours) = &usage.part { hours.0 } else { plan.calendar.hours_in(usage.first).into() };
+            let (mut cash, mut peak) = (self.cash + hourly_cash * hours, self.peak_month_spend);
+            for stream in plan.streams.ids() {
+                let mut sums = UsualSums::NONE;
+                for (at, (rentals, served)) in rentals.clone().zip(&usage.work[stream.position()..]).enumerate() {
+                    let (month, rental) = (usage.first + at, &rentals[stream]);
                     if at > 0 {
-                        peak_month_spend.raise_to(*account.cash);
-                        *account.cash = hourly_cash * plan.calendar.hours_in(month);
+                        (peak, cash) = (peak.max(cash), hourly_cash * plan.calendar.hours_in(month));
                     }
-                    account.post(served, &rentals[stream], plan.discount[month], usage.part.is_none());
+                    cash += sums.add(served, rental, plan.discount[month]);
+                    if usage.part.is_some() || rental.has_spot_or_lag {
+                        cash += self.post_the_rest(stream, served, rental, plan.discount[month]);
+                    }
                 }
+                self.post_usual(stream, &sums);
             }
+            (self.cash, self.peak_month_spend) = (cash, peak);
         }
     }
 
@@ -214,30 +218,34 @@ impl Ledger {
         }
         let span = self.close_span(accounting);
         self.years[month.year()].add(&span);
-        let accrued = |money: &[Lanes; 7]| money[0] + money[1] + money[2] + money[3] - money[4];
-        let has_last = month > Month::TODAY && !self.months.is_empty();
-        let before = if has_last { accrued(&self.months[month.before(1)].money_so_far) } else { Lanes::ZERO };
-        if let Some(detail) = self.months.get_mut(month) {
-            let layer = |of: fn(&StreamTotals<Lanes>) -> Lanes| self.totals.streams.iter().map(of).sum();
-            (detail.span, detail.cash) = (span, cash);
-            detail.layers_so_far = [
-                layer(|stream| stream.committed_value),
-                layer(|stream| stream.spot_value),
-                layer(|stream| stream.on_demand_value),
-                self.totals.itemized.iter().map(|stream| stream.api_value).sum(),
-                layer(|stream| stream.unserved_value),
-            ];
-            detail.money_so_far = [
-                layer(|stream| stream.spot),
-                layer(|stream| stream.on_demand),
-                self.totals.itemized.iter().map(|stream| stream.api).sum(),
-                self.totals.flows.fees,
-                self.totals.flows.resale,
-                self.totals.itemized.iter().map(|stream| stream.credits).sum(),
-                layer(|stream| stream.shortfall),
-            ];
-            detail.expense += span.billed + accrued(&detail.money_so_far) - before;
-            detail.unserved_so_far.extend(self.totals.streams.iter().map(|stream| stream.unserved_value));
+        if !self.months.is_empty() {
+            self.close_detail(month, &span, &cash);
+        }
+    }
+
+    fn close_detail(&mut self, month: Month, span: &Span, cash: &Lanes) {
+        let (earlier, [detail, ..]) = self.months.split_at_mut(month.position()) else { return };
+        let Totals { flows, streams, itemized, .. } = &self.totals;
+        vectorized! {
+            (detail.span, detail.cash) = (*span, *cash);
+            let [committed_value, spot_value, on_demand_value, api_value, unserved_value] = &mut detail.layers_so_far;
+            let [spot, on_demand, api, fees, resale, credits, shortfall] = &mut detail.money_so_far;
+            (*fees, *resale) = (flows.fees, flows.resale);
+            *committed_value = total(streams, |stream| &stream.committed_value);
+            *spot_value = total(streams, |stream| &stream.spot_value);
+            *on_demand_value = total(streams, |stream| &stream.on_demand_value);
+            *unserved_value = total(streams, |stream| &stream.unserved_value);
+            *spot = total(streams, |stream| &stream.spot);
+            *on_demand = total(streams, |stream| &stream.on_demand);
+            *shortfall = total(streams, |stream| &stream.shortfall);
+            *api_value = total(itemized, |stream| &stream.api_value);
+            *api = total(itemized, |stream| &stream.api);
+            *credits = total(itemized, |stream| &stream.credits);
+            let before = if let Some(last) = earlier.last() { last.accrued() } else { Lanes::ZERO };
+            detail.expense += span.billed + detail.accrued() - before;
+            for stream in streams {
+                detail.unserved_so_far.push(stream.unserved_value);
+            }
         }
     }
 
@@ -279,7 +287,23 @@ impl Ledger {
     }
 }
 
+#[inline(always)]
+fn total<T>(streams: &[T], part: impl Fn(&T) -> &Lanes) -> Lanes {
+    let mut total = Lanes::ZERO;
+    for stream in streams {
+        total += *part(one_by_one(stream));
+    }
+    total
+}
+
 impl MonthDetail {
+    /// Rent and fees so far, less resale.
+    #[inline(always)]
+    fn accrued(&self) -> Lanes {
+        let [spot, on_demand, api, fees, resale, ..] = &self.money_so_far;
+        *spot + *on_demand + *api + *fees - *resale
+    }
+
     /// Empties what is added to, and keeps its memory.
     #[inline(always)]
     fn clear(&mut self, plan: &Plan) {

@@ -44,7 +44,7 @@ impl Ledger {
                 let (pool, unit) = (&book.pools[holding.pool], &usage.pools[holding.pool]);
                 if let Some(share) = share {
                     ordered = share.capacity * holding.capacity;
-                    let hourly = holding.bill * discount + holding.financing.unwrap_or_default();
+                    let hourly = holding.bill * discount + holding.prepaid.unwrap_or_default().1;
                     let in_use = unit.busy.0 * pool.use_rate - unit.sublet.unwrap_or_default();
                     detail.order_cost += share.bills * hourly * hours + ordered * in_use * discount;
                 }

@@ -1,69 +1,111 @@
-//! One stream's work in a month, and what it pays for the part that no commitment does.
+//! One stream's work over a run, and what it pays for the part that no commitment does.
 
-use gpuhedge_base::math::Lanes;
+use gpuhedge_base::math::{LANES, Lanes};
+use gpuhedge_scenario::index::StreamId;
 
-use super::{Charged, StreamTotals, totals::Flows};
+use super::Ledger;
 use crate::placement::{Rental, Served};
 
-/// All that a stream's rent is posted to.
-pub(super) struct StreamAccount<'a> {
-    pub flows: &'a mut Flows<Lanes>,
-    pub sums: &'a mut StreamTotals<Lanes>,
-    pub charged: &'a mut Charged,
-    pub cash: &'a mut Lanes,
+/// What any month has, summed over a run before it is posted. Work is by its on-demand value.
+pub(super) struct UsualSums {
+    committed: Lanes,
+    on_demand: Lanes,
+    gpu_hours: Lanes,
+    rent: Lanes,
+    unserved: Lanes,
+    present_rent: Lanes,
+    present_unserved: Lanes,
 }
 
-impl StreamAccount<'_> {
-    /// Work that `is_plain` has no cap and no replicas.
+impl UsualSums {
+    /// Adding to minus zero changes nothing at all, so the compiler leaves those additions out.
+    pub const NONE: Self = {
+        let none = Lanes([-0.0; LANES]);
+        Self {
+            committed: none,
+            on_demand: none,
+            gpu_hours: none,
+            rent: none,
+            unserved: none,
+            present_rent: none,
+            present_unserved: none,
+        }
+    };
+
+    /// Returns the month's rent.
     #[inline(always)]
-    pub fn post(&mut self, served: &Served, rental: &Rental, discount: f64, is_plain: bool) {
-        let (overflow, on_demand) = (served.overflow, &rental.on_demand);
-        self.sums.committed_value += served.committed * rental.cheapest;
-        self.sums.on_demand_value += overflow * rental.cheapest * on_demand.share;
-        self.flows.on_demand_hours += overflow * on_demand.gpu_hours;
-        self.sums.on_demand += overflow * on_demand.cost;
-        self.pay(overflow * on_demand.cost, discount);
-        if is_plain && rental.is_all_on_demand {
-            return;
+    pub fn add(&mut self, served: &Served, rental: &Rental, discount: f64) -> Lanes {
+        let value = served.overflow * rental.cheapest;
+        let mut rent = value;
+        self.committed += served.committed * rental.cheapest;
+        self.gpu_hours += served.overflow * rental.on_demand.gpu_hours;
+        if rental.is_all_at_the_cheapest {
+            self.on_demand += value;
+        } else {
+            rent = served.overflow * rental.on_demand.cost;
+            self.on_demand += value * rental.on_demand.share;
+            self.add_unserved(value * rental.unserved, discount);
         }
-        let mut unserved = overflow * rental.unserved;
-        if !is_plain && let Some(beyond_cap) = &served.beyond_cap {
-            unserved += *beyond_cap;
+        (self.rent, self.present_rent) = (self.rent + rent, self.present_rent + rent * discount);
+        rent
+    }
+
+    #[inline(always)]
+    fn add_unserved(&mut self, value: Lanes, discount: f64) {
+        (self.unserved, self.present_unserved) =
+            (self.unserved + value, self.present_unserved + value * discount);
+    }
+}
+
+impl Ledger {
+    #[inline(always)]
+    pub(super) fn post_usual(&mut self, stream: StreamId, run: &UsualSums) {
+        let (sums, charged) = (&mut self.totals.streams[stream], &mut self.charges[stream]);
+        sums.committed_value += run.committed;
+        sums.on_demand_value += run.on_demand;
+        sums.on_demand += run.rent;
+        sums.unserved_value += run.unserved;
+        charged.money += run.present_rent;
+        charged.unserved_value += run.present_unserved;
+        self.totals.flows.on_demand_hours += run.gpu_hours;
+    }
+
+    /// Posts a month's spot, lag, empty parts of replicas and work beyond a cap. Returns their rent.
+    #[inline(always)]
+    pub(super) fn post_the_rest(
+        &mut self,
+        stream: StreamId,
+        served: &Served,
+        rental: &Rental,
+        discount: f64,
+    ) -> Lanes {
+        let (flows, sums, charged) =
+            (&mut self.totals.flows, &mut self.totals.streams[stream], &mut self.charges[stream]);
+        let (overflow, on_demand, mut rent) = (served.overflow, &rental.on_demand, Lanes::ZERO);
+        if let Some(beyond_cap) = &served.beyond_cap {
+            sums.unserved_value += *beyond_cap * rental.cheapest;
+            charged.unserved_value += *beyond_cap * rental.cheapest * discount;
         }
-        self.sums.unserved_value += unserved * rental.cheapest;
-        self.charged.unserved_value += unserved * rental.cheapest * discount;
         if let Some(lag_cost) = &rental.lag_cost {
-            self.flows.lag_cost += overflow * *lag_cost;
+            flows.lag_cost += overflow * *lag_cost;
         }
         if let Some(spot) = &rental.spot {
-            self.sums.spot += overflow * spot.cost;
-            self.sums.spot_value += overflow * rental.cheapest * spot.share;
-            self.flows.spot_hours += overflow * spot.gpu_hours;
-            self.pay(overflow * spot.cost, discount);
+            let paid_for = if let Some(padding) = served.padding { overflow + padding } else { overflow };
+            rent += paid_for * spot.cost;
+            sums.spot += paid_for * spot.cost;
+            sums.spot_value += overflow * rental.cheapest * spot.share;
+            flows.spot_hours += paid_for * spot.gpu_hours;
         }
-        if !is_plain && let Some(padding) = &served.padding {
-            self.post_padding(*padding, rental, discount);
+        if let Some(padding) = served.padding {
+            rent += padding * on_demand.cost;
+            sums.on_demand += padding * on_demand.cost;
+            flows.padding_on_demand += padding * on_demand.cost;
+            flows.on_demand_hours += padding * on_demand.gpu_hours;
+            if let Some(spot) = &rental.spot {
+                flows.padding_spot += padding * spot.cost;
+            }
         }
-    }
-
-    /// Posts the empty part of rented replicas.
-    #[inline(always)]
-    fn post_padding(&mut self, padding: Lanes, Rental { on_demand, spot, .. }: &Rental, discount: f64) {
-        self.sums.on_demand += padding * on_demand.cost;
-        self.flows.padding_on_demand += padding * on_demand.cost;
-        self.flows.on_demand_hours += padding * on_demand.gpu_hours;
-        self.pay(padding * on_demand.cost, discount);
-        if let Some(spot) = spot {
-            self.sums.spot += padding * spot.cost;
-            self.flows.padding_spot += padding * spot.cost;
-            self.flows.spot_hours += padding * spot.gpu_hours;
-            self.pay(padding * spot.cost, discount);
-        }
-    }
-
-    #[inline(always)]
-    fn pay(&mut self, rent: Lanes, discount: f64) {
-        *self.cash += rent;
-        self.charged.money += rent * discount;
+        charged.money += rent * discount;
+        rent
     }
 }

@@ -36,7 +36,8 @@ pub struct FactRecorder<'a> {
     plan: &'a Plan,
     most_paths: usize,
     pub facts: Vec<Fact>,
-    /// Both are by path within.
+    /// The paths, in the order in which they were played. Both of the next are by those within.
+    pub played: Vec<usize>,
     values: Vec<Vec<f64>>,
     costs: Vec<Vec<f64>>,
 }
@@ -73,7 +74,7 @@ impl<'a> FactRecorder<'a> {
         facts.extend(plan.resources.gpus().map(|(gpu, _)| Fact::Speed(gpu)));
         facts.push(Fact::Bill);
         let (values, costs) = (vec![Vec::new(); facts.len()], vec![Vec::new(); plan.strategies.len()]);
-        Self { plan, most_paths, facts, values, costs }
+        Self { plan, most_paths, played: Vec::new(), facts, values, costs }
     }
 
     /// How much more one strategy costs than another on each path. A difference of rounding is none.
@@ -245,16 +246,18 @@ impl Recorder for FactRecorder<'_> {
 
     fn record(&mut self, block: &Block) {
         let Some(numbers) = block.numbers.among_first(self.most_paths) else { return };
+        self.played.extend(numbers.paths());
         for index in 0..self.facts.len() {
             let values = self.value(self.facts[index], block);
-            numbers.keep(&mut self.values[index], values);
+            numbers.append(&mut self.values[index], values);
         }
         for (strategy, costs) in self.costs.iter_mut().enumerate() {
-            numbers.keep(costs, block.cost(strategy));
+            numbers.append(costs, block.cost(strategy));
         }
     }
 
     fn merge(&mut self, other: Self) {
+        self.played.extend(other.played);
         let own = self.values.iter_mut().chain(&mut self.costs);
         own.zip(other.values.into_iter().chain(other.costs)).for_each(|(own, more)| own.extend(more));
     }

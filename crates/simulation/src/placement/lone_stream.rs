@@ -99,15 +99,20 @@ impl LoneStream {
             self.reached.resize(cells, Lanes::ZERO);
         }
         vectorized! {
-            usage.begin(plan, run, pools.len());
-            // Loops of a known length are unrolled.
-            match pools.len() {
-                1 => self.place_on(plan, paths, run, &pools[..1], usage),
-                2 => self.place_on(plan, paths, run, &pools[..2], usage),
-                3 => self.place_on(plan, paths, run, &pools[..3], usage),
-                _ => self.place_on(plan, paths, run, pools, usage),
-            }
+                   usage.begin(plan, run, pools.len());
+                   // Loops of a known length are unrolled.
+                   match pools.len() {
+                       0 => {
+        for (volume, work) in self.volumes[run.0.position()..run.1.position()].iter().zip(&mut usage.work).map(one_by_one) {
+        (work.committed, work.overflow) = (Lanes::ZERO, *volume);
         }
+        }
+                       1 => self.place_on(plan, paths, run, &pools[..1], usage),
+                       2 => self.place_on(plan, paths, run, &pools[..2], usage),
+                       3 => self.place_on(plan, paths, run, &pools[..3], usage),
+                       _ => self.place_on(plan, paths, run, pools, usage),
+                   }
+               }
     }
 
     #[inline(always)]
@@ -120,53 +125,54 @@ impl LoneStream {
         usage: &mut PlacedWork,
     ) {
         let (stream, count, months) = (StreamId::default(), pools.len(), first.position()..end.position());
-        let (rows, uses, units) = (&self.rows[..count], &mut usage.pools[..count], &self.units[..]);
-        for (at, month) in months.clone().enumerate().map(one_by_one) {
-            let (merits, reached) =
-                (&mut self.merits[at * count..][..count], &mut self.reached[at * count..][..count]);
+        let (rows, units, cells) = (&self.rows[..count], &self.units[..], months.len() * count);
+        let (merits, reached) = (&mut self.merits[..cells], &mut self.reached[..cells]);
+        for ((month, merits), reached) in months
+            .clone()
+            .zip(merits.chunks_exact_mut(count))
+            .zip(reached.chunks_exact_mut(count))
+            .map(one_by_one)
+        {
+            if count == 1 {
+                reached[0] = pools[0].capacity * units[rows[0] + month].offers;
+                continue;
+            }
             for index in 0..count {
                 let unit = &units[rows[index] + month];
-                merits[index].offered = pools[index].capacity * unit.offers;
-                if count > 1 {
-                    merits[index].cost = unit.cost;
-                }
+                (merits[index].offered, merits[index].cost) =
+                    (pools[index].capacity * unit.offers, unit.cost);
             }
-            if count > 1 {
-                merit::stack(merits, reached)
-            } else if count == 1 {
-                reached[0] = merits[0].offered
-            }
+            merit::stack(merits, reached);
         }
-        if count > 0 {
-            serve(plan, &paths.whole(first), stream, &mut self.reached[..months.len() * count]);
-        }
-        for used in uses.iter_mut().map(one_by_one) {
-            (used.busy, used.busy_list, used.list) = (Hours(Lanes::ZERO), Lanes::ZERO, Lanes::ZERO);
-        }
-        for (at, ((month, volume), work)) in
-            months.clone().zip(&self.volumes[months]).zip(&mut usage.work).enumerate().map(one_by_one)
-        {
-            let (merits, served) =
-                (&self.merits[at * count..][..count], &self.reached[at * count..][..count]);
-            let (hours, mut share) = (plan.calendar.hours_in(Month::at(month)), Lanes::ZERO);
-            for index in 0..count {
-                let busy = if count == 1 {
-                    served[0].over_or_zero(merits[0].offered)
-                } else {
-                    merit::busy(merits, served, index)
+        serve(plan, &paths.whole(first), stream, reached);
+        let hours = plan.calendar.hours_within(first..end);
+        for (index, used) in usage.pools[..count].iter_mut().enumerate() {
+            let [mut all_busy, mut busy_list, mut all_list] = [Lanes::ZERO; 3];
+            let own = units[rows[index] + months.start..].iter().zip(hours);
+            for ((merits, served), (unit, &hours)) in
+                merits.chunks_exact(count).zip(reached.chunks_exact(count)).zip(own)
+            {
+                let busy = match count {
+                    1 => served[0].over_or_zero(pools[0].capacity * unit.offers),
+                    _ => merit::busy(merits, served, index),
                 }
                 .min(1.0);
-                let (used, list) = (&mut uses[index], units[rows[index] + month].list);
-                (used.busy.0, used.busy_list, used.list) =
-                    (used.busy.0 + busy * hours, used.busy_list + busy * list, used.list + list);
-                share = served[index].max(share);
+                (all_busy, busy_list, all_list) =
+                    (all_busy + busy * hours, busy_list + busy * unit.list, all_list + unit.list);
+            }
+            (used.busy, used.busy_list, used.list) = (Hours(all_busy), busy_list, all_list);
+            used.users.clear();
+            *used.users.add() = (stream, all_busy);
+        }
+        for ((volume, served), work) in
+            self.volumes[months].iter().zip(reached.chunks_exact(count)).zip(&mut usage.work).map(one_by_one)
+        {
+            let mut share = served[0];
+            for served in &served[1..] {
+                share = served.max(share);
             }
             work.committed = *volume * share;
             work.overflow = (*volume - work.committed).max(0.0);
-        }
-        for used in uses {
-            used.users.clear();
-            used.users.push((stream, used.busy.0));
         }
     }
 }

@@ -22,7 +22,8 @@ pub(super) fn stack(pools: &mut [Merit], reached: &mut [Lanes]) {
     for (index, reached) in reached[..pools.len()].iter_mut().enumerate() {
         let Merit { cost, offered, .. } = pools[index];
         let (mut tied, mut through) = (offered, offered);
-        for (_, other) in pools.iter().enumerate().filter(|(other, _)| *other != index) {
+        for step in 1..pools.len() {
+            let other = &pools[other(index, step)];
             let within = other.offered.when(other.cost.le(cost * (1.0 + SAME)));
             through += within;
             tied += within.when(other.cost.ge(cost * (1.0 - SAME)));
@@ -35,8 +36,15 @@ pub(super) fn stack(pools: &mut [Merit], reached: &mut [Lanes]) {
 #[inline(always)]
 pub(super) fn busy(pools: &[Merit], served: &[Lanes], index: usize) -> Lanes {
     let (own, mut before) = (&pools[index], Lanes::ZERO);
-    for (_, (other, served)) in pools.iter().zip(served).enumerate().filter(|(other, _)| *other != index) {
+    for step in 1..pools.len() {
+        let (other, served) = (&pools[other(index, step)], served[other(index, step)]);
         before = before.max(served.when(other.cost.lt(own.cost * (1.0 - SAME))));
     }
     ((served[index] - before).max(0.0) / own.tied).when(own.offered.gt(0.0))
+}
+
+/// The pools but one, as `step` counts from 1.
+#[inline(always)]
+fn other(own: usize, step: usize) -> usize {
+    step - usize::from(step <= own)
 }

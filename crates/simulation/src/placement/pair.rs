@@ -28,13 +28,15 @@ pub(super) struct Solver {
     pools: Reused<Offered>,
     splits: Reused<Split>,
     /// Those of every split, one after another.
-    bids: Vec<Bid>,
+    bids: Reused<Bid>,
     /// For each workload, the pools that it can use on some path.
     usable: [u64; 2],
+    /// Those of them that cost enough on some path to be bid against.
+    dear: [u64; 2],
     /// For each workload, each of those pools with another that is cheaper, and the paths where it is.
-    cheaper: [Vec<(usize, usize, Mask)>; 2],
+    cheaper: [Reused<(usize, usize, Mask)>; 2],
     /// Each cost that a workload's last work can meet: what a unit of the shared pool then saves, and the units' worth before it.
-    margins: [Vec<(Lanes, Lanes)>; 2],
+    margins: [Reused<(Lanes, Lanes)>; 2],
     /// The work that each pool on one workload's side of the split can do for it.
     widths: [Lanes; MOST_POOLS],
 }
@@ -67,6 +69,7 @@ struct Split {
 }
 
 /// The first workload's claim on the shared pool, for work that would otherwise meet one cost. Amounts are units.
+#[derive(Default)]
 struct Bid {
     /// What its cheaper pools take first.
     covered: Lanes,
@@ -90,11 +93,12 @@ impl Solver {
             if !is_rough && self.has_twins() {
                 return false;
             }
-            self.rank_pools();
+            let least_cost = if is_rough { TIE_COST } else { 0.0 };
+            self.rank_pools(least_cost);
             self.splits.clear();
             self.bids.clear();
             for pool in set_bits(self.usable[0] & self.usable[1]) {
-                self.add_split(pool, if is_rough { TIE_COST } else { 0.0 });
+                self.add_split(pool, least_cost);
             }
             let levels = [case.period.load[first] * case.value(first), case.period.load[second] * case.value(second)];
             for ((weights, a), b) in case.period.week.weights.iter().zip(a).zip(b) {
@@ -158,20 +162,23 @@ impl Solver {
 
     /// Finds each workload's merit order, and offers it the whole of each pool until a split says otherwise.
     #[inline(always)]
-    fn rank_pools(&mut self) {
+    fn rank_pools(&mut self, least_cost: f64) {
         for (who, (usable, cheaper)) in self.usable.iter_mut().zip(&mut self.cheaper).enumerate() {
-            *usable = 0;
+            (*usable, self.dear[who]) = (0, 0);
             for (index, pool) in self.pools.iter_mut().enumerate().map(one_by_one) {
                 pool.offered[who] = pool.capacity * pool.rates[who];
                 *usable |= u64::from(pool.rates[who].gt(0.0).any()) << index;
+                self.dear[who] |=
+                    u64::from((pool.rates[who].gt(0.0) & pool.costs[who].gt(least_cost)).any()) << index;
             }
             cheaper.clear();
             for own in set_bits(*usable) {
+                // No pool costs less than nothing, so none is cheaper where this one is of no use.
+                let cost = self.pools[own].costs[who].when(self.pools[own].rates[who].gt(0.0));
                 for other in set_bits(*usable & !(1 << own)) {
-                    let (own_pool, other_cost) = (&self.pools[own], self.pools[other].costs[who]);
-                    let paths = other_cost.lt(own_pool.costs[who]) & own_pool.rates[who].gt(0.0);
+                    let paths = self.pools[other].costs[who].lt(cost);
                     if paths.any() {
-                        cheaper.push((own, other, paths));
+                        *cheaper.add() = (own, other, paths);
                     }
                 }
             }
@@ -196,7 +203,7 @@ impl Solver {
                 covered[who] += widths[index];
             }
             margins.clear();
-            for index in set_bits(others) {
+            for index in set_bits(others & self.dear[who]) {
                 let cost = pools[index].costs[who];
                 let saved = (cost * shared.rates[who] - shared.price)
                     .when(widths[index].gt(0.0) & cost.gt(least_cost));
@@ -205,21 +212,20 @@ impl Solver {
                     for other in set_bits(others) {
                         before += widths[other].when(pools[other].costs[who].lt(cost));
                     }
-                    margins.push((saved, before * units[who]));
+                    *margins.add() = (saved, before * units[who]);
                 }
             }
             covered[who] *= units[who];
-            margins.push((shared.rates[who] - shared.price, covered[who]));
+            *margins.add() = (shared.rates[who] - shared.price, covered[who]);
         }
         for &(saved, before) in &self.margins[0] {
             let mut elsewhere = Lanes::INFINITY;
             for &(other_saved, other_before) in self.margins[1].iter().map(one_by_one) {
                 elsewhere = elsewhere.min(other_saved.gt(saved).pick(other_before, f64::INFINITY));
             }
-            self.bids.push(Bid {
-                covered: saved.gt(0.0).pick(before, f64::INFINITY),
-                room: shared.capacity + elsewhere,
-            });
+            let bid = self.bids.add();
+            (bid.covered, bid.room) =
+                (saved.gt(0.0).pick(before, f64::INFINITY), shared.capacity + elsewhere);
         }
         let is_tied = same(shared.rates[0], shared.rates[1]);
         let split = self.splits.add();

@@ -75,6 +75,8 @@ impl<T> IndexMut<(StreamId, usize)> for Grid<T> {
 
 #[derive(Default)]
 pub(super) struct Problem {
+    /// The streams that have work on some path.
+    pub live: Streams,
     /// The work that a unit of a pool does in an hour.
     pub speed: Grid<Lanes>,
     /// The reverse, and zero where that is.
@@ -117,7 +119,9 @@ impl Problem {
         band: &Band,
         allocation: &mut Allocation,
     ) {
+        self.live = Streams(0);
         for ((stream, rental), placed) in rentals.entries().zip(&mut allocation.streams) {
+            self.live.0 |= u64::from(period.load[stream].gt(0.0).any()) << stream.position();
             placed.beyond_cap = None;
             placed.padding = None;
             if let Some(cap) = &rental.cap {
@@ -146,7 +150,8 @@ impl Problem {
                 self.price[index] = filled.list * self.metering.factors[meter.resource];
             }
             (filled.reach, filled.scarcity) = (Streams(0), Lanes::ZERO);
-            for stream in rentals.ids().filter(|&stream| pool.streams.has(stream)) {
+            let users = Streams(pool.streams.0 & self.live.0);
+            for stream in users.iter() {
                 let cell = (stream, index);
                 if let Supply::Firm(gpu) = pool.supply {
                     self.hold(plan, period, pools, cell, gpu);
@@ -162,7 +167,7 @@ impl Problem {
                 let can_use = (self.speed[cell].gt(0.0) & period.load[stream].gt(0.0)).any();
                 filled.reach.0 |= u64::from(can_use) << stream.position();
             }
-            for stream in rentals.ids().filter(|&stream| !pool.streams.has(stream)) {
+            for stream in rentals.ids().filter(|&stream| !users.has(stream)) {
                 (self.speed[(stream, index)], self.units[(stream, index)]) = (Lanes::ZERO, Lanes::ZERO);
             }
         }
@@ -285,7 +290,7 @@ pub(super) fn serve(plan: &Plan, period: &Period, stream: StreamId, capacities: 
     let workload = plan.streams[stream].workload;
     let variants = period.week.loads[workload].variants.as_slice();
     if let [only] = variants {
-        return vectorized! { only.curve.serve(capacities) };
+        return vectorized!(for lookups: only.curve.serve(capacities));
     }
     // With a range of burstiness, each path has the curve of its own level.
     for lanes in capacities {

@@ -3,7 +3,7 @@
 //! Each hour has a tightness u, even on [0, 1], and a source can be rented when u is below its supply. A
 //! source therefore gets the hours between its own supply and the highest supply of those ranked before it.
 
-use gpuhedge_base::math::{Lanes, Mask, one_by_one, vectorized};
+use gpuhedge_base::math::{Lanes, Mask, vectorized};
 use gpuhedge_scenario::{
     index::{By, Id, ResourceId, StreamId},
     plan::{Plan, WhenFull, Workload},
@@ -18,8 +18,9 @@ use crate::sample::Period;
 // What the ledger reads in every month comes first, and together.
 #[repr(C)]
 pub struct Rental {
-    /// Whether on every path all of it is rented on demand, without a lag.
-    pub is_all_on_demand: bool,
+    /// Whether on every path all of it is known to be rented on demand where that is cheapest.
+    pub is_all_at_the_cheapest: bool,
+    pub has_spot_or_lag: bool,
     /// Its lowest on-demand cost, which is the measure of its value.
     pub cheapest: Lanes,
     pub on_demand: Layer,
@@ -102,7 +103,7 @@ impl Rentals {
         vectorized! {
             for (stream, rental) in self.each.entries_mut() {
                 let workload = plan.workload_of(stream);
-                if !self.has_porting && quote_plainly(period, stream, workload, spot, band, rental) {
+                if !self.has_porting && quote_plainly((plan, period), stream, workload, spot, band, rental) {
                     continue;
                 }
                 let band = band.unwrap_or(&Band::WHOLE);
@@ -119,9 +120,9 @@ impl Rentals {
                 }
                 share_out(sources, band, rental);
                 rental.lag_cost = lag.map(#[inline(always)] |lag| rental.on_demand.share * lag);
+                (rental.is_all_at_the_cheapest, rental.has_spot_or_lag) = (false, rental.spot.is_some() || lag.is_some());
             }
             for ((stream, rental), work) in self.each.entries_mut().zip(period.work) {
-                rental.is_all_on_demand = rental.spot.is_none() && rental.lag_cost.is_none() && !rental.unserved.gt(0.0).any();
                 if !work.replica.is_empty() && !is_rough {
                     let mut lowest = Lanes::INFINITY;
                     for gpu in period.prices.ids() {
@@ -184,7 +185,7 @@ fn open_cost(period: &Period, stream: StreamId, gpu: ResourceId) -> Lanes {
 /// Returns false in any other case.
 #[inline(always)]
 fn quote_plainly(
-    period: &Period,
+    (plan, period): (&Plan, &Period),
     stream: StreamId,
     workload: &Workload,
     spot: bool,
@@ -199,29 +200,33 @@ fn quote_plainly(
     {
         return false;
     }
-    // They are worked out in place, since the compiler may split in odd parts what a loop keeps in registers.
-    let Rental { cheapest, on_demand: Layer { share, cost, gpu_hours }, unserved: most_supply, .. } = rental;
-    for (gpu, price) in period.prices.entries().map(one_by_one) {
-        let own = work.on_demand_cost(gpu, price);
-        if gpu == ResourceId::at(0) {
-            (*cheapest, *gpu_hours, *share, *most_supply) =
-                (own, work.units[gpu], price.supply, price.supply);
-            continue;
+    let (mut cheapest, mut units, mut supply, mut most) =
+        (Lanes::INFINITY, Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
+    for ((price, &own_units), resource) in period.prices.iter().zip(&work.units).zip(&plan.resources) {
+        let mut better = own_units.gt(0.0) & (price.on_demand * own_units).lt(cheapest);
+        if resource.unreleased {
+            better = better & price.exists;
         }
-        let better = own.lt(*cheapest);
-        (*gpu_hours, *share) =
-            (better.pick(work.units[gpu], *gpu_hours) + 0.0, better.pick(price.supply, *share) + 0.0);
-        (*cheapest, *most_supply) = (cheapest.min(own), most_supply.max(price.supply));
+        // Without the zeros, the compiler splits these in odd parts.
+        cheapest = better.pick(price.on_demand * own_units, cheapest) + 0.0;
+        (units, supply) = (better.pick(own_units, units) + 0.0, better.pick(price.supply, supply) + 0.0);
+        most = most.max(price.supply);
     }
-    if period.prices.is_empty() || (share.lt(*most_supply) | cheapest.equals(f64::INFINITY)).any() {
+    (rental.cheapest, rental.on_demand.share, rental.on_demand.gpu_hours) =
+        (cheapest, supply, units * supply);
+    if (supply.lt(most) | cheapest.equals(f64::INFINITY)).any() {
         return false;
     }
     if let Some(band) = band {
-        *share = (share.min(band.high) - band.low).max(0.0).over_or_zero(band.high - band.low);
+        rental.on_demand.share =
+            (supply.min(band.high) - band.low).max(0.0).over_or_zero(band.high - band.low);
+        rental.on_demand.gpu_hours = units * rental.on_demand.share;
     }
-    (*cost, *gpu_hours) = (*cheapest * *share, *gpu_hours * *share);
-    (rental.unserved, rental.shortfall) = (1.0 - *share, *cheapest * period.drawn[workload.shortfall]);
+    let Layer { share, cost, .. } = &mut rental.on_demand;
+    (*cost, rental.unserved) = (cheapest * *share, 1.0 - *share);
+    rental.shortfall = cheapest * period.drawn[workload.shortfall];
     rental.price = *cost + rental.unserved * rental.shortfall;
+    (rental.is_all_at_the_cheapest, rental.has_spot_or_lag) = (!rental.unserved.gt(0.0).any(), false);
     rental.spot = None;
     rental.lag_cost = None;
     rental.cap = None;

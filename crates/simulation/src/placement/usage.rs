@@ -1,6 +1,6 @@
 //! What placement found over a run, which is all that the ledger is told.
 
-use gpuhedge_base::math::{Hours, Lanes};
+use gpuhedge_base::math::{Hours, Lanes, Reused};
 use gpuhedge_scenario::{
     index::{Id, Month, StreamId},
     plan::Plan,
@@ -30,7 +30,7 @@ pub struct PoolUse {
     pub busy_list: Lanes,
     pub list: Lanes,
     /// Who kept it busy, and for how long.
-    pub users: Vec<(StreamId, Lanes)>,
+    pub users: Reused<(StreamId, Lanes)>,
     /// What its idle hours earned.
     pub sublet: Option<Lanes>,
     /// Where it pays for rented hours, and so is not itself a GPU.
@@ -101,7 +101,7 @@ impl PlacedWork {
             let for_each_unit = hours.over_or_zero(pool.capacity);
             unit.users.clear();
             for stream in filled.reach.iter() {
-                unit.users.push((stream, allocation.used[(stream, index)] * for_each_unit));
+                *unit.users.add() = (stream, allocation.used[(stream, index)] * for_each_unit);
             }
         }
         for (stream, hourly) in allocation.streams.entries() {

@@ -225,6 +225,9 @@ impl<'a> Policy<'a> {
         for (line, (purchase, (starts, end))) in
             plan.held.iter().chain(&self.strategy.purchases).zip(&self.terms).enumerate()
         {
+            if matches!(starts[..], [only] if only <= plan.calendar.start_of(past.month)) {
+                continue;
+            }
             let signed = book
                 .contracts()
                 .iter()

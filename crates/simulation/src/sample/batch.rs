@@ -10,8 +10,7 @@ use gpuhedge_scenario::plan::{Plan, REPLICATES, Shift};
 
 use super::draws::Draws;
 
-/// The paths in a batch.
-pub const BATCH_PATHS: usize = 512;
+const BATCH_PATHS: usize = 2048;
 /// Paths are sorted by so many shifts. A batch has too few for any more to matter.
 const KEYS: usize = 3;
 
@@ -24,20 +23,23 @@ pub fn in_sequence(first: usize) -> PathNumbers {
 
 pub struct Batches<'a> {
     plan: &'a Plan,
-    /// Those that paths are sorted by, from the one that changes most of what is placed.
+    /// Those that paths are sorted by, from the one that changes most of what is placed. None where they are not sorted.
     shifts: Vec<&'a Shift>,
+    /// The last batch that was sorted, and its blocks.
+    batch: Range<usize>,
+    blocks: Vec<PathNumbers>,
 }
 
 impl<'a> Batches<'a> {
-    /// `None` where paths are best played in sequence: in a light run, and in one that is placed path by path.
-    pub fn of(plan: &'a Plan) -> Option<Self> {
+    pub fn of(plan: &'a Plan) -> Self {
         let reach =
             |shift: &Shift| (shift.moves.is_some(), !shift.releases.is_empty(), shift.changes_shape());
         let mut shifts: Vec<_> = plan.shifts.iter().filter(|shift| !shift.is_settled(&plan.inputs)).collect();
         shifts.retain(|shift| reach(shift) != (false, false, false));
         shifts.sort_by_key(|shift| Reverse(reach(shift)));
-        shifts.truncate(KEYS);
-        (plan.is_heavy && !plan.is_long() && !shifts.is_empty()).then_some(Self { plan, shifts })
+        // A light run would gain nothing, and a long one is mostly placed path by path.
+        shifts.truncate(if plan.is_heavy && !plan.is_long() { KEYS } else { 0 });
+        Self { plan, shifts, batch: 0..0, blocks: Vec::new() }
     }
 
     /// The batch that holds a path, in a run of some paths.
@@ -46,8 +48,19 @@ impl<'a> Batches<'a> {
         first.max(run.start)..run.end.min(first + BATCH_PATHS)
     }
 
-    /// The paths of each of a batch's blocks.
-    pub fn sorted(&self, batch: Range<usize>) -> Vec<PathNumbers> {
+    /// The paths that are played in place of the block that begins at `first`.
+    pub fn block(&mut self, first: usize, run: &Range<usize>) -> PathNumbers {
+        if self.shifts.is_empty() {
+            return in_sequence(first);
+        }
+        let batch = Self::around(first, run);
+        if batch != self.batch {
+            (self.blocks, self.batch) = (self.sorted(batch.clone()), batch);
+        }
+        self.blocks[(first - self.batch.start) / LANES]
+    }
+
+    fn sorted(&self, batch: Range<usize>) -> Vec<PathNumbers> {
         let mut draws = Draws::new(self.plan.seed);
         let mut blocks: Vec<_> = batch.clone().step_by(LANES).map(in_sequence).collect();
         let mut keys = vec![Lanes::ZERO; blocks.len()];

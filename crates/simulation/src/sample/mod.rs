@@ -14,7 +14,7 @@ mod walk;
 
 use std::sync::Arc;
 
-pub use batch::{BATCH_PATHS, Batches, PathNumbers, in_sequence};
+pub use batch::{Batches, PathNumbers, in_sequence};
 pub use draws::Drawn;
 pub use effects::Belief;
 pub use gpuhedge_scenario::plan::REPLICATES;

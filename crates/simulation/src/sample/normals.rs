@@ -5,7 +5,7 @@
 
 use std::{convert::Infallible, hint::black_box, sync::LazyLock};
 
-use gpuhedge_base::math::{LANES, Lanes};
+use gpuhedge_base::math::{LANES, Lanes, one_by_one, vectorized};
 use rand::{TryRng, rand_core::utils::fill_bytes_via_next_word};
 use rand_distr::{Distribution, StandardNormal};
 
@@ -35,17 +35,21 @@ impl Normals {
     /// A seed is spread by SplitMix64, as `seed_from_u64` does.
     #[inline(always)]
     pub fn seeded(seeds: [u64; LANES]) -> Self {
-        let mut words = [seeds; 4];
-        for (count, word) in (1..).zip(&mut words) {
-            for seed in word {
-                *seed = mix(seed.wrapping_add(GOLDEN.wrapping_mul(count)));
+        let mut words = [[0; LANES]; 4];
+        for (count, word) in (1..).zip(&mut words).map(one_by_one) {
+            for (bits, seed) in word.iter_mut().zip(&seeds) {
+                *bits = mix(seed.wrapping_add(GOLDEN.wrapping_mul(count)));
             }
         }
         Self(words)
     }
 
-    #[inline(always)]
     pub fn fill(&mut self, steps: &mut [Lanes]) {
+        vectorized!(for lookups: self.fill_in_vectors(steps));
+    }
+
+    #[inline(always)]
+    fn fill_in_vectors(&mut self, steps: &mut [Lanes]) {
         let widths = &*WIDTHS;
         for step in steps {
             let (mut bits, mut layers) = ([0; LANES], [0; LANES]);
@@ -113,7 +117,6 @@ impl TryRng for OneLane<'_> {
 
 #[cfg(test)]
 mod tests {
-    use gpuhedge_base::math::vectorized;
     use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
     use super::*;
@@ -121,7 +124,7 @@ mod tests {
     #[test]
     fn each_lane_gets_the_normals_of_rand_distr() {
         let (seeds, mut steps) = (std::array::from_fn(|lane| mix(lane as u64)), vec![Lanes::ZERO; 20_000]);
-        vectorized!(Normals::seeded(seeds).fill(&mut steps));
+        Normals::seeded(seeds).fill(&mut steps);
         for (lane, seed) in seeds.into_iter().enumerate() {
             let expected = StandardNormal.sample_iter(Xoshiro256PlusPlus::seed_from_u64(seed));
             for (step, expected) in steps.iter().zip::<_>(expected) {

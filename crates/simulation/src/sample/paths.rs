@@ -81,7 +81,7 @@ pub struct Work {
 }
 
 /// One resource in one month.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Price {
     /// Its prices over today's.
     pub index: Lanes,
@@ -94,6 +94,23 @@ pub struct Price {
     pub unported: Mask,
     /// Its on-demand and spot supply for those who have.
     supply_once_ported: Option<Box<[Lanes; 2]>>,
+}
+
+impl Default for Price {
+    /// Of a resource that exists.
+    fn default() -> Self {
+        let [index, on_demand, supply, spot, spot_supply] = [Lanes::ZERO; 5];
+        Self {
+            index,
+            on_demand,
+            supply,
+            spot,
+            spot_supply,
+            exists: Mask::ALL,
+            unported: Mask::NONE,
+            supply_once_ported: None,
+        }
+    }
 }
 
 impl Price {
@@ -234,7 +251,7 @@ impl Paths {
         };
         let month = Sampled {
             work: plan.streams.iter().map(work).collect(),
-            prices: By::filled(Price { exists: Mask::ALL, ..Price::default() }, plan.resources.len()),
+            prices: By::filled(Price::default(), plan.resources.len()),
             failed: By::default(),
             is_cut: false,
             load: By::filled(Lanes::ZERO, plan.streams.len()),

@@ -243,6 +243,85 @@ fn rounding_a_few_hours_to_replicas_keeps_a_mean_cost_within_a_thousandth() {
     }
 }
 
+/// A heavy run that places every hour, so that its figures do not depend on which paths share a block.
+fn heavy_and_exact() -> Plan {
+    let plan = read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scenarios/three-quotes.toml"), &[]);
+    assert!(plan.is_heavy);
+    Plan { sampled_weeks: Vec::new(), samples_replicas: false, ..plan }
+}
+
+#[test]
+fn sorting_a_heavy_runs_paths_changes_none_of_them() {
+    let (sorted, paths) = (heavy_and_exact(), 203);
+    let in_sequence = Plan { is_heavy: false, ..sorted.clone() };
+    let played = |plan: &Plan, first: usize| {
+        let (mut all, observe) = (Vec::new(), |played: &mut Vec<usize>, block: &Block| {
+            played.extend(block.numbers.among_first(first).iter().flat_map(|numbers| numbers.paths()));
+        });
+        Engine::new(&plan.with_strategies([]))
+            .observe(0..paths, Vec::new, observe, |more| all.extend(more))
+            .unwrap();
+        all
+    };
+    for first in [paths, 70] {
+        let mut order = played(&sorted, first);
+        assert!(!order.is_sorted());
+        order.sort_unstable();
+        assert_eq!(order, (0..first).collect::<Vec<_>>());
+    }
+
+    let [own, other] = [&sorted, &in_sequence].map(|plan| Engine::new(plan).run(paths).unwrap());
+    let is_close =
+        |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs().max(b.abs()).max(1.0) || (a.is_nan() && b.is_nan());
+    for (own, other) in own.strategies.iter().zip(&other.strategies) {
+        for metric in [Metric::Cost, Metric::Utilization, Metric::Liability, Metric::PeakMonthSpend] {
+            let [a, b] = [own, other].map(|outcomes| outcomes.column(metric, None));
+            assert_eq!(a.values().unwrap().len(), paths);
+            assert!(
+                a.values().unwrap().iter().zip(b.values().unwrap()).all(|(&a, &b)| is_close(a, b)),
+                "{metric:?}"
+            );
+            assert!(is_close(a.replicates.mean().unwrap().1, b.replicates.mean().unwrap().1), "{metric:?}");
+        }
+        let [a, b] = [own, other].map(|outcomes| outcomes.totals.means(paths).flows.lock_in);
+        assert!(is_close(a, b), "lock-in is {a} and {b}");
+    }
+}
+
+#[test]
+fn one_path_of_a_sorted_run_is_replayed_with_the_same_sample_of_hours() {
+    let plan = read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scenarios/three-quotes.toml"), &[]);
+    let outcomes = Engine::new(&plan).run(150).unwrap();
+    for path in [0, 77, 149] {
+        let cost = Engine::new(&plan).read_path((path, 150), |block, lane| block.cost(1)[lane]).unwrap();
+        assert_eq!(cost, outcomes.strategies[1].column(Metric::Cost, None).values().unwrap()[path]);
+    }
+}
+
+#[test]
+fn strategies_that_share_a_rule_for_later_buy_as_each_would_alone() {
+    let settings = [
+        "later={ offers = ['old', 'new'], every = 2 }",
+        "offer.new={ gpu = 'h200', months = 6, rate = 3.2, lead_months = 1 }",
+        "strategy={ few.buy = [{ offer = 'new', gpus = 16 }], no-spot = { buy = [{ offer = 'new', gpus = 16 }], spot = false } }",
+    ];
+    let all = plan(&settings.map(String::from));
+    let costs = |plan: &Plan, index: usize| {
+        Engine::new(plan).run(48).unwrap().strategies[index]
+            .column(Metric::Cost, None)
+            .values()
+            .unwrap()
+            .to_vec()
+    };
+    assert_ne!(costs(&all, 1), costs(&all, 2));
+    for index in 1..3 {
+        assert_eq!(
+            costs(&all, index),
+            costs(&Plan { strategies: vec![all.strategies[index].clone()], ..all.clone() }, 0)
+        );
+    }
+}
+
 #[test]
 fn screening_exits_costs_a_mean_under_a_thousandth() {
     let exits = (0..10).map(|at| format!("held.c00{at}.exit={{ after = 1, fee = '10%' }}"));

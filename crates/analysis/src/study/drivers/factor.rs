@@ -94,7 +94,8 @@ impl Factor {
             plan.resources.gpus().map(|(gpu, _)| plan.resources[gpu].supply).filter(is_fixed).collect();
         factors.extend((!supplies.is_empty()).then_some(Self::Supply(supplies)));
         let workloads = 0..plan.workloads.len();
-        factors.extend(workloads.filter(|&index| is_fixed(&plan.workloads[index].level.0)).map(Self::Level));
+        let is_stated = |level: InputId| is_fixed(&level) && !inputs.is_zero(level);
+        factors.extend(workloads.filter(|&index| is_stated(plan.workloads[index].level.0)).map(Self::Level));
         for shift in plan.shifts.iter().filter(|shift| is_fixed(&shift.chance) && !shift.is_certain(inputs)) {
             let taken: f64 = shift.rivals.iter().map(|&rival| inputs.median(plan.shifts[rival].chance)).sum();
             factors.push(Self::Between(shift.chance, 0.0, (1.0 - taken).max(0.0)));

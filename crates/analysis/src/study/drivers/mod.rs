@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{CheckResult, in_order};
 pub use factor::Bump;
 use factor::Factor;
-use search::FlipSearch;
+pub(super) use search::FlipSearch;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Drivers {
@@ -24,7 +24,7 @@ pub struct Drivers {
     pub rival: String,
     /// How much more the rival costs than the leader.
     pub gap: f64,
-    /// The paths behind a flip, and behind an end that is near one.
+    /// The paths behind a flip, and at an end that is near one, behind the strategies that could be the verdict.
     pub paths: usize,
     /// The paths behind any other end.
     pub fewest_paths: usize,
@@ -153,13 +153,9 @@ pub(super) fn likely_paths(plan: &Plan) -> usize {
     Factor::all(plan).len() * search::likely_paths(plan)
 }
 
-pub(super) fn tornado(
-    plan: &Plan,
-    outcomes: &Outcomes,
-    checks: &IndexMap<String, CheckResult>,
-    (leader, rival): (usize, usize),
-) -> Result<Drivers> {
-    let (search, factors) = (FlipSearch::new(plan, outcomes, checks, (leader, rival))?, Factor::all(plan));
+pub(super) fn tornado(search: &FlipSearch) -> Result<Drivers> {
+    let FlipSearch { plan, leader, rival, .. } = *search;
+    let factors = Factor::all(plan);
     search.drawn.iter().for_each(reweight::PathsDrawn::prepare);
     let mut bars = in_order(factors.iter().collect(), |factor| search.bump(factor))?;
     let doubtful = |(factor, bar): (&Factor, &Driver)| match factor {
@@ -196,15 +192,9 @@ pub fn of_factors(
     })
 }
 
-/// A warning, if the scenario serves its models plainly and the best deployments would change its verdict.
-pub(super) fn under_best_deployments(
-    plan: &Plan,
-    outcomes: &Outcomes,
-    checks: &IndexMap<String, CheckResult>,
-    rivals: (usize, usize),
-) -> Result<Option<String>> {
-    let Some(tuned) = plan.with_best_deployments() else { return Ok(None) };
-    let other = FlipSearch::new(plan, outcomes, checks, rivals)?.other_verdict(&tuned)?;
+/// A warning, if the scenario's verdict would change with the best deployments, which `tuned` has.
+pub(super) fn under_best_deployments(search: &FlipSearch, tuned: &Plan) -> Result<Option<String>> {
+    let (plan, other) = (search.plan, search.other_verdict(tuned)?);
     Ok(other.map(|best| {
         format!(
             "If your engineers tuned the deployment fully, with separate GPUs for reading prompts and for writing answers, {}. \

@@ -9,7 +9,7 @@ use gpuhedge_scenario::{
     index::{ResourceId, StreamId},
     plan::{InputId, Plan},
 };
-use gpuhedge_simulation::engine::{Block, KEPT_PATHS, Recorder};
+use gpuhedge_simulation::engine::{Block, KEPT_PATHS, Recorder, put_in_order};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +48,7 @@ pub(super) struct Draws<'a> {
     plan: &'a Plan,
     pub unknowns: Vec<(Unknown, Vec<f64>)>,
     pub savings: Vec<Vec<f64>>,
+    played: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -100,7 +101,15 @@ impl<'a> Draws<'a> {
             plan,
             unknowns: unknowns.into_iter().map(|unknown| (unknown, Vec::new())).collect(),
             savings: vec![Vec::new(); plan.strategies.len()],
+            played: Vec::new(),
         }
+    }
+
+    /// With its values in order of path, as a run's outcomes are.
+    pub fn in_order(mut self) -> Self {
+        let columns = self.unknowns.iter_mut().map(|(_, drawn)| drawn).chain(&mut self.savings);
+        columns.for_each(|values| put_in_order(values, &self.played));
+        self
     }
 
     pub fn worth(&self, choices: &Choices) -> Worth {
@@ -145,7 +154,7 @@ fn model_of(plan: &Plan, stream: StreamId) -> String {
 impl Recorder for Draws<'_> {
     fn fresh(&self) -> Self {
         let unknowns = self.unknowns.iter().map(|(unknown, _)| (*unknown, Vec::new())).collect();
-        Self { plan: self.plan, unknowns, savings: vec![Vec::new(); self.savings.len()] }
+        Self { plan: self.plan, unknowns, played: Vec::new(), savings: vec![Vec::new(); self.savings.len()] }
     }
 
     fn reads_months(&self) -> bool {
@@ -154,8 +163,9 @@ impl Recorder for Draws<'_> {
 
     fn record(&mut self, block: &Block) {
         let Some(numbers) = block.numbers.among_first(KEPT_PATHS) else { return };
+        self.played.extend(numbers.paths());
         for (unknown, drawn) in &mut self.unknowns {
-            numbers.keep(
+            numbers.append(
                 drawn,
                 match *unknown {
                     Unknown::Range(id) => block.paths.drawn[id],
@@ -165,11 +175,12 @@ impl Recorder for Draws<'_> {
             );
         }
         for (strategy, savings) in self.savings.iter_mut().enumerate() {
-            numbers.keep(savings, block.cost(0) - block.cost(strategy));
+            numbers.append(savings, block.cost(0) - block.cost(strategy));
         }
     }
 
     fn merge(&mut self, other: Self) {
+        self.played.extend(other.played);
         self.unknowns.iter_mut().zip(other.unknowns).for_each(|(own, more)| own.1.extend(more.1));
         self.savings.iter_mut().zip(other.savings).for_each(|(own, more)| own.extend(more));
     }

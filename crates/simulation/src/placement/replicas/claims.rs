@@ -1,6 +1,6 @@
 //! Each stream's call on each pool, and the orders in which the calls are met.
 
-use gpuhedge_base::math::{Lanes, vectorized};
+use gpuhedge_base::math::{Lanes, Reused, vectorized};
 use gpuhedge_scenario::index::StreamId;
 
 use super::{Placed, Rentable, turns::Turns};
@@ -11,7 +11,7 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct Claims {
-    pub needs: Vec<Need>,
+    pub needs: Reused<Need>,
     pub rooms: Vec<Room>,
     /// The first so many are on firm or metered pools, and the rest on spend commitments.
     pub all: Vec<Claim>,
@@ -26,7 +26,7 @@ pub(super) struct Claims {
     sorted: Vec<usize>,
 }
 
-/// A stream that cannot wait.
+/// A stream that has work, and cannot wait.
 #[derive(Default)]
 pub(super) struct Need {
     pub stream: StreamId,
@@ -69,13 +69,15 @@ pub(super) struct NextClaim {
 impl Claims {
     pub fn list(&mut self, case: Placed, allocation: &Allocation) {
         let Placed { plan, period, problem, pools, rentals } = case;
-        let streams = || rentals.entries().filter(|(stream, _)| !plan.is_queued(*stream));
-        self.needs.resize_with(streams().count(), Need::default);
+        let streams =
+            || rentals.entries().filter(|(stream, _)| !plan.is_queued(*stream) && problem.live.has(*stream));
+        self.needs.clear();
         self.all.clear();
         self.rooms.clear();
         (self.firm, self.has_meters) = (0, false);
         vectorized! {
-            for (need, (stream, rental)) in self.needs.iter_mut().zip(streams()) {
+            for (stream, rental) in streams() {
+                let need = self.needs.add();
                 (need.stream, need.load) = (stream, period.load[stream]);
                 (need.price, need.cap) =
                     (gain(plan, stream, rental.price, rental.cheapest), rental.cap.unwrap_or(Lanes::INFINITY));
@@ -123,8 +125,9 @@ impl Claims {
     #[inline(always)]
     pub fn focus(&mut self, all: &Self, lane: usize) {
         let own = |lanes: &Lanes| Lanes::from(lanes[lane]);
-        self.needs.resize_with(all.needs.len(), Need::default);
-        for (need, all) in self.needs.iter_mut().zip(&all.needs) {
+        self.needs.clear();
+        for all in &all.needs {
+            let need = self.needs.add();
             (need.stream, need.load, need.price, need.cap) =
                 (all.stream, own(&all.load), own(&all.price), own(&all.cap));
             need.replicas.focus(&all.replicas, lane);

@@ -8,6 +8,7 @@
 mod change;
 mod claims;
 mod packing;
+mod points;
 mod rentable;
 mod repair;
 mod search;
@@ -29,17 +30,9 @@ use crate::{contract::Pool, sample::Period};
 use change::Change;
 use claims::Claims;
 use packing::Packing;
+use points::Points;
 use rentable::WHOLE;
 use search::PackingSearch;
-
-/// Where a week has more points than this, an even spread of them stands for all.
-const MOST_POINTS: usize = 192;
-/// The same where loads or speeds differ from path to path, so that each path meets other parts of replicas.
-const VARIED_POINTS: usize = 32;
-/// A heavy run takes so many for each block of hours, and others in each month. The correction is small, and its errors average out.
-const SAMPLED_POINTS: usize = 3;
-/// The most that are searched for a better packing, or half as many where paths differ.
-const SEARCHED_POINTS: usize = 2 * LANES;
 
 #[derive(Default)]
 pub(super) struct Rounding {
@@ -50,7 +43,7 @@ pub(super) struct Rounding {
     search: PackingSearch,
     /// For each pool, the units that its queues have.
     rooms: Vec<Lanes>,
-    points: Vec<(usize, f64)>,
+    points: Points,
     is_varied: Option<bool>,
 }
 
@@ -70,15 +63,10 @@ impl Rounding {
         claims.list(case, allocation);
         shape.resize(claims.needs.len(), Lanes::ZERO);
         let is_varied = *self.is_varied.get_or_insert_with(|| !case.plan.is_world_certain());
-        points.clear();
-        if case.plan.samples_replicas {
-            case.sample_points(SAMPLED_POINTS * case.period.week.weights.len(), points);
-        } else {
-            points.extend(case.points(if is_varied { VARIED_POINTS } else { MOST_POINTS }));
-        }
+        points.choose(case, is_varied);
         vectorized! {
             change.reset(claims);
-            for &(point, weight) in &*points {
+            for &(point, weight) in &points.packed {
                 for (shape, need) in shape.iter_mut().zip(&claims.needs) {
                     *shape = case.load_at(need.stream, point).into();
                 }
@@ -86,12 +74,7 @@ impl Rounding {
                 change.add(claims, hour, weight.into());
             }
         }
-        let most = if is_varied { SEARCHED_POINTS / 2 } else { SEARCHED_POINTS };
-        if points.len() > most {
-            points.clear();
-            points.extend(case.points(most));
-        }
-        search.improve(case, claims, change, points);
+        search.improve(case, claims, change, &points.searched);
         vectorized! {
             for (need, padding) in claims.needs.iter().zip(&change.paddings) {
                 allocation.streams[need.stream].padding = Some(padding.max(0.0));
@@ -118,32 +101,6 @@ impl Rounding {
 }
 
 impl Placed<'_> {
-    /// An even spread of at most so many of the week's points, each with its share of the time.
-    #[inline(always)]
-    fn points(&self, most: usize) -> impl Iterator<Item = (usize, f64)> {
-        let weights = &self.period.week.weights;
-        let weight = |point: usize| weights[point / LANES][point % LANES];
-        // An odd stride does not fall in step with the noise, which repeats in powers of two.
-        let stride = (weights.len() * LANES).div_ceil(most) | 1;
-        let points =
-            (stride / 2..weights.len() * LANES).step_by(stride).filter(move |&point| weight(point) > 0.0);
-        let all: f64 = points.clone().map(weight).sum();
-        points.map(move |point| (point, weight(point) / all))
-    }
-
-    /// A systematic sample of so many points, in which each point's chance is its share of the time.
-    fn sample_points(&self, count: usize, points: &mut Vec<(usize, f64)>) {
-        let (mut reached, mut taken) = (self.period.offset.clamp(1e-6, 1.0 - 1e-6), 0);
-        for (point, weight) in self.period.week.weights.iter().flat_map(|weights| &weights.0).enumerate() {
-            reached += weight * count as f64;
-            let hits = (reached as usize).min(count) - taken;
-            if hits > 0 {
-                points.push((point, hits as f64 / count as f64));
-                taken += hits;
-            }
-        }
-    }
-
     /// A stream's load at a point, over its mean. A range of burstiness is taken at its middle.
     #[inline(always)]
     fn load_at(&self, stream: StreamId, point: usize) -> f64 {

@@ -116,7 +116,8 @@ impl Placed<'_> {
         for stream in pools[index].reach.iter() {
             all += used[(stream, index)].max(0.0);
         }
-        let share = self.pools[index].capacity.over_or_zero(all).min(1.0);
+        let capacity = self.pools[index].capacity;
+        let share = if all.gt(capacity).any() { capacity.over_or_zero(all).min(1.0) } else { Lanes::ONE };
         for stream in pools[index].reach.iter() {
             used[(stream, index)] = used[(stream, index)].max(0.0) * share;
         }

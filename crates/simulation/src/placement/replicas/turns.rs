@@ -26,7 +26,7 @@ impl Turns {
         let Self { waiting, after } = self;
         waiting.clear();
         after.resize_with(claims.len().max(after.len()), Vec::new);
-        vectorized! {
+        vectorized! { for lookups:
             for (index, claim) in claims.iter().enumerate() {
                 waiting.push(claim.merit.gt(0.0).bits());
                 after[index].clear();

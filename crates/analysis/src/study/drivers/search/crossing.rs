@@ -1,11 +1,7 @@
 //! Where the verdict falls between two values of a factor. The pilot paths find the place, and a run on each side confirms it.
 
 use gpuhedge_base::error::Result;
-use gpuhedge_scenario::{
-    file::Scale,
-    metric::Metric,
-    plan::{Check, Plan},
-};
+use gpuhedge_scenario::{file::Scale, plan::Plan};
 
 use super::{BumpedRun, FAR, FlipSearch};
 use crate::study::drivers::{Bracket, Bump, Edge, trial::Trial};
@@ -97,7 +93,7 @@ impl FlipSearch<'_> {
         }
     }
 
-    /// Plays the strategies that could be the verdict at a bump between two others. The rest are read between those.
+    /// A run at a bump between two others. Strategies that could not be the verdict are read between those.
     fn rerun(
         &self,
         factor: &dyn Bump,
@@ -109,19 +105,8 @@ impl FlipSearch<'_> {
             return Ok(BumpedRun { bump, trial: self.whole.clone() });
         }
         let share = if end.bump == near.bump { 1.0 } else { (bump - near.bump) / (end.bump - near.bump) };
-        let mut trial = near.trial.towards(&end.trial, share.clamp(0.0, 1.0));
-        let names_strategies = |check: &Check| {
-            check.strategy.is_some() || check.versus.is_some() || check.measure.metric() == Metric::Regret
-        };
-        let is_played = |&index: &usize| {
-            [0, self.leader].contains(&index)
-                || trial.is_contender(index, FAR)
-                || plan.checks.iter().any(names_strategies)
-        };
-        let played: Vec<_> = (0..plan.strategies.len()).filter(is_played).collect();
-        let own = self.corrected_for(&factor.bumped(plan, bump)?, &self.short, &played)?;
-        played.iter().zip(own.entrants).for_each(|(&index, entrant)| trial.entrants[index] = entrant);
-        Ok(BumpedRun { bump, trial })
+        let between = near.trial.towards(&end.trial, share.clamp(0.0, 1.0));
+        Ok(BumpedRun { bump, trial: self.sharpened(&factor.bumped(plan, bump)?, between)? })
     }
 
     fn agrees_surely(&self, trial: &Trial, end: &BumpedRun) -> bool {

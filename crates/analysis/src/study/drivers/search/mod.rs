@@ -3,7 +3,10 @@
 mod crossing;
 
 use gpuhedge_base::{error::Result, math::root_between};
-use gpuhedge_scenario::plan::Plan;
+use gpuhedge_scenario::{
+    metric::Metric,
+    plan::{Check, Plan},
+};
 use gpuhedge_simulation::engine::{Engine, Outcomes};
 use indexmap::IndexMap;
 
@@ -20,22 +23,23 @@ const NEAR: f64 = 0.5;
 const FAR: f64 = 1.5;
 const MOST_PAIR_RUNS: usize = 4;
 
-pub(super) struct FlipSearch<'a> {
-    plan: &'a Plan,
-    leader: usize,
-    rival: usize,
+pub struct FlipSearch<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) leader: usize,
+    pub(super) rival: usize,
     /// The leader, unless it too is ruled out.
     verdict: Option<usize>,
     /// As written, on every path.
-    pub whole: Trial,
-    pub short: FirstPaths,
+    pub(super) whole: Trial,
+    pub(super) short: FirstPaths,
     /// The same as `short` in a run that has no more paths than a pilot.
-    pub pilot: FirstPaths,
+    pub(super) pilot: FirstPaths,
     outcomes: &'a Outcomes,
     pub drawn: Option<PathsDrawn<'a>>,
 }
 
 /// The first paths of the main run, and their figures as written.
+#[derive(Clone)]
 pub(super) struct FirstPaths {
     pub paths: usize,
     base: Trial,
@@ -74,7 +78,9 @@ impl<'a> FlipSearch<'a> {
             let base = if paths == outcomes.paths { whole.clone() } else { play(plan, paths, leader)? };
             Ok(FirstPaths { paths, base })
         };
-        let (short, pilot) = (first(PATHS)?, first(PILOT_PATHS)?);
+        let short = first(PATHS)?;
+        let is_as_long = short.paths == outcomes.paths.min(plan.study_paths(PILOT_PATHS));
+        let pilot = if is_as_long { short.clone() } else { first(PILOT_PATHS)? };
         let verdict = whole.entrants[leader].is_eligible().then_some(leader);
         Ok(Self {
             plan,
@@ -182,6 +188,22 @@ impl<'a> FlipSearch<'a> {
         Ok(own.with_errors_of_change(&base, self.plan, first.paths).with_control_variate(&whole, &base))
     }
 
+    /// A `rough` trial, in which the strategies that could be the verdict are played on the short run's paths.
+    fn sharpened(&self, bumped: &Plan, mut rough: Trial) -> Result<Trial> {
+        let names_strategies = |check: &Check| {
+            check.strategy.is_some() || check.versus.is_some() || check.measure.metric() == Metric::Regret
+        };
+        let is_played = |&index: &usize| {
+            [0, self.leader].contains(&index)
+                || rough.is_contender(index, FAR)
+                || bumped.checks.iter().any(names_strategies)
+        };
+        let played: Vec<_> = (0..bumped.strategies.len()).filter(is_played).collect();
+        let own = self.corrected_for(bumped, &self.short, &played)?;
+        played.iter().zip(own.entrants).for_each(|(&index, entrant)| rough.entrants[index] = entrant);
+        Ok(rough)
+    }
+
     fn try_turn(&self, factor: &dyn Bump, bump: f64) -> Result<(BumpedRun, FlipTest)> {
         if factor.as_written(self.plan) == Some(bump) {
             return Ok((BumpedRun { bump, trial: self.whole.clone() }, FlipTest::Holds));
@@ -228,7 +250,7 @@ impl<'a> FlipSearch<'a> {
             && trial.overturns(self.verdict, -NEAR)
             && !trial.overturns(self.verdict, FAR)
         {
-            trial = self.corrected(bumped, &self.short)?;
+            trial = self.sharpened(bumped, trial)?;
         }
         Ok(self.judged(BumpedRun { bump, trial }))
     }
