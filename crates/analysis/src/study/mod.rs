@@ -40,7 +40,7 @@ use gpuhedge_scenario::{
 use gpuhedge_simulation::{
     engine::{Engine, Outcomes},
     measure::{self, CashRecorder, CashSchedule, MainResult},
-    sample::{REPLICATES, Record},
+    sample::{Batches, REPLICATES, Record},
 };
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -164,8 +164,11 @@ pub fn analyse(plan: &Plan, options: Options) -> Result<Analysis> {
         options.studies.contains(&Study::Months) || plan.has_revenue() || plan.fiscal_year_starts.is_some();
     let engine = Engine::new(plan).replaying(options.record).with_accounts(has_budget);
     let engine = options.progress.map_or(engine, |progress| engine.reporting(progress));
-    let first_paths =
-        if options.tolerance.is_some() { plan.paths.next_multiple_of(REPLICATES) } else { plan.paths };
+    let first_paths = if options.tolerance.is_some() {
+        plan.paths.next_multiple_of(Batches::of(plan).step())
+    } else {
+        plan.paths
+    };
     let wants = |study| options.studies.contains(&study);
     // A lone stream's months are placed several at a time. Taking them apart would move its figures' last digits.
     let is_lone = plan.streams.len() == 1 && !plan.is_itemized() && !plan.has_replicas();

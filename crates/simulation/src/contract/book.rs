@@ -39,8 +39,10 @@ pub struct Book {
     pub settled: Option<Settled>,
     /// Fees and lost prepayments for hours beyond the horizon.
     fees_beyond: Money<Lanes>,
-    /// Whether something may have been signed, or have ended, this month.
+    /// Whether this month may owe more, or be locked in for longer, than the last.
     pub has_changed: bool,
+    /// A prepayment can be used up faster than the fee to cancel falls, so that more is owed with no change at all.
+    may_come_to_owe_more: bool,
     cache: Cache,
 }
 
@@ -95,7 +97,7 @@ impl Book {
         self.stopped.clear();
         self.stopped.resize(lines, Mask::NONE);
         (self.unchanged_until, self.fees_beyond) = (OUTDATED, Money::default());
-        self.settled = None;
+        (self.settled, self.may_come_to_owe_more) = (None, false);
     }
 
     pub fn contracts(&self) -> &VecDeque<Contract> {
@@ -148,7 +150,7 @@ impl Book {
     /// that expired and all those that ran until then.
     #[inline(always)]
     pub fn open(&mut self, now: Hour) -> Option<(Lanes, Lanes)> {
-        self.has_changed = false;
+        self.has_changed = self.may_come_to_owe_more;
         if let Some(lapsed) = &mut self.lapsed {
             lapsed.clear();
             for contract in self.contracts.iter().filter(|contract| contract.signing().term.1 <= now) {
@@ -196,6 +198,7 @@ impl Book {
                     let prepaid = contract.money(|schedule| schedule.credited(Hours::ZERO, Hours::NEVER, calendar));
                     self.settled.get_or_insert_default().advanced += prepaid;
                 }
+                self.may_come_to_owe_more |= contract.is_paid_ahead && contract.schedule().cancellation().is_some();
                 (self.has_changed, self.unchanged_until) = (true, OUTDATED);
             }
         }

@@ -134,7 +134,7 @@ impl Ledger {
     #[inline(always)]
     pub fn post_decisions(&mut self, accounting: Accounting, month: Month, book: &mut Book) {
         let plan = accounting.plan;
-        // Both only fall between changes. Lock-in rises at a signing, and also when a short contract leaves the mean.
+        // Lock-in rises at a signing, and also when a short contract leaves the mean.
         if book.has_changed || !self.months.is_empty() {
             let (Money(owed), lock_in) = book.exposure(plan, month);
             if book.has_changed {

@@ -171,19 +171,21 @@ impl<'a> FactRecorder<'a> {
                 rents.sum::<Lanes>().map(libm::log)
             }
             Fact::Speed(gpu) => {
-                let able = || today.work.iter().filter(|work| work.speed[gpu].gt(0.0).any());
-                let edge = |work: &crate::sample::Work| {
-                    let (mut product, mut others) = (Lanes::ONE, 0);
-                    for (other, _) in plan
-                        .resources
-                        .gpus()
-                        .filter(|&(other, _)| other != gpu && work.speed[other].gt(0.0).any())
-                    {
-                        (product, others) = (product * work.speed[other], others + 1);
+                // Each path counts the streams and the rivals that can run on it.
+                let (mut edges, mut streams) = (Lanes::ZERO, Lanes::ZERO);
+                for work in today.work {
+                    let (mut product, mut others) = (Lanes::ONE, Lanes::ZERO);
+                    for (other, _) in plan.resources.gpus().filter(|&(other, _)| other != gpu) {
+                        let runs = work.speed[other].gt(0.0);
+                        (product, others) =
+                            (product * runs.pick(work.speed[other], 1.0), others + Lanes::ONE.when(runs));
                     }
-                    work.speed[gpu].map(libm::log) - product.map(libm::log) / f64::from(others.max(1))
-                };
-                able().map(edge).sum::<Lanes>() / able().count() as f64
+                    let runs = work.speed[gpu].gt(0.0);
+                    edges += (work.speed[gpu].map(libm::log) - product.map(libm::log) / others.max(1.0))
+                        .when(runs);
+                    streams += Lanes::ONE.when(runs);
+                }
+                edges.ratio(streams)
             }
         }
     }

@@ -99,20 +99,25 @@ impl LoneStream {
             self.reached.resize(cells, Lanes::ZERO);
         }
         vectorized! {
-                   usage.begin(plan, run, pools.len());
-                   // Loops of a known length are unrolled.
-                   match pools.len() {
-                       0 => {
-        for (volume, work) in self.volumes[run.0.position()..run.1.position()].iter().zip(&mut usage.work).map(one_by_one) {
-        (work.committed, work.overflow) = (Lanes::ZERO, *volume);
+            usage.begin(plan, run, pools.len());
+            // Loops of a known length are unrolled.
+            match pools.len() {
+                0 => self.rent_all(run, usage),
+                1 => self.place_on(plan, paths, run, &pools[..1], usage),
+                2 => self.place_on(plan, paths, run, &pools[..2], usage),
+                3 => self.place_on(plan, paths, run, &pools[..3], usage),
+                _ => self.place_on(plan, paths, run, pools, usage),
+            }
         }
+    }
+
+    #[inline(always)]
+    fn rent_all(&self, (first, end): (Month, Month), usage: &mut PlacedWork) {
+        for (volume, work) in
+            self.volumes[first.position()..end.position()].iter().zip(&mut usage.work).map(one_by_one)
+        {
+            (work.committed, work.overflow) = (Lanes::ZERO, *volume);
         }
-                       1 => self.place_on(plan, paths, run, &pools[..1], usage),
-                       2 => self.place_on(plan, paths, run, &pools[..2], usage),
-                       3 => self.place_on(plan, paths, run, &pools[..3], usage),
-                       _ => self.place_on(plan, paths, run, pools, usage),
-                   }
-               }
     }
 
     #[inline(always)]

@@ -54,60 +54,60 @@ impl Sizer {
         let market = if *has_own_prices { Period { prices, ..past.seen } } else { past.seen };
         std::mem::swap(rentals, &mut buyer.valuation.rentals);
         vectorized! {
-                    for candidate in candidates.iter_mut() {
-                        candidate.lots = Lanes::ZERO;
-                    }
-                    if need.covered.len() == 1 && ladder.caution.is_none() {
-                        fill_lone_gap(buyer, (need.covered[StreamId::at(0)], start), candidates);
-                    } else {
-                        let covered = &Period { load: &need.covered, week: &plan.level_week, ..market };
-                        fill_gaps(buyer, ladder, (covered, start.into()), candidates, pools);
-                        let mut arrived = Lanes::from(start);
-                        if ladder.caution.is_some() {
-         for order in arriving(buyer, (start, early_in(term))) {
-                            arrived = order.is_held().pick(arrived.max(order.signing().term.0), arrived);
-                        }
-        }
-                        if arrived.gt(start).any() {
-                            // A gap that an order is about to fill is too short to pay for a term.
-                            gaps.clear();
-                            gaps.extend(candidates.iter_mut().map(|candidate| std::mem::take(&mut candidate.lots)));
-                            fill_gaps(buyer, ladder, (covered, arrived), candidates, pools);
-                            candidates.iter_mut().zip(&*gaps).for_each(|(candidate, &before)| candidate.lots = candidate.lots.min(before));
-                        }
-                    }
-                    for candidate in candidates.iter_mut().filter(|candidate| candidate.is_due && candidate.lots.gt(0.0).any()) {
-                        let whole = (candidate.lots + if ladder.caution.is_some() { 1e-6 } else { WHOLE }).floor();
-                        let is_rounded_up = match ladder.caution {
-                            Some(_) => need.last_lot_pays((plan, &market), candidate, candidate.lots - whole),
-                            None => Mask::NONE,
-                        };
-                        candidate.lots = (whole + Lanes::ONE.when(is_rounded_up)).min(candidate.most_lots);
-                    }
-                    let doubtful = needs_placing(buyer, ladder, term);
-                    if doubtful.any() {
-                        term_ahead(buyer, ladder, (term, market), (need, candidates), *cover).settle(buyer, ladder, candidates, doubtful);
-                    }
-                    buyer.placer.is_rough = false;
-                    std::mem::swap(rentals, &mut buyer.valuation.rentals);
-
-                    for candidate in candidates.iter().filter(|candidate| candidate.is_due && candidate.lots.gt(0.0).any()) {
-                        let most = match occasion {
-                            Occasion::Review { .. } if ladder.caution.is_some() => Lanes::INFINITY,
-                            Occasion::Review { step } => ((candidate.need * candidate.lots_in_unit).max(candidate.lots) * step - WHOLE).ceil(),
-                            Occasion::FollowOn { ending_from } => (ending(buyer, candidate, &need.mean, (ending_from, start)) * candidate.lots_in_unit + 1e-6).floor(),
-                        };
-                        let (Rung { position, offer, term, least, .. }, mut size) = (candidate.rung, candidate.lots.min(most) * candidate.lot);
-                        if ladder.caution.is_some() && least > 0.0 {
-                            // The smallest purchase that is sold may pay even with a part of it idle.
-                            let smallest = (least / candidate.lot - WHOLE).ceil();
-                            let pays = size.gt(smallest * candidate.lot * candidate.ratio) & smallest.le(most.min(candidate.most_lots));
-                            size = pays.pick(size.max(smallest * candidate.lot), size);
-                        }
-                        let size = size.when(size.ge(least) & size.gt(0.0));
-                        past.sign(plan, buyer.book, &Order { line: first_line + position, offer, size, term, streams: ladder.streams });
+            for candidate in candidates.iter_mut() {
+                candidate.lots = Lanes::ZERO;
+            }
+            if need.covered.len() == 1 && ladder.caution.is_none() {
+                fill_lone_gap(buyer, (need.covered[StreamId::at(0)], start), candidates);
+            } else {
+                let covered = &Period { load: &need.covered, week: &plan.level_week, ..market };
+                fill_gaps(buyer, ladder, (covered, start.into()), candidates, pools);
+                let mut arrived = Lanes::from(start);
+                if ladder.caution.is_some() {
+                    for order in arriving(buyer, (start, early_in(term))) {
+                        arrived = order.is_held().pick(arrived.max(order.signing().term.0), arrived);
                     }
                 }
+                if arrived.gt(start).any() {
+                    // A gap that an order is about to fill is too short to pay for a term.
+                    gaps.clear();
+                    gaps.extend(candidates.iter_mut().map(|candidate| std::mem::take(&mut candidate.lots)));
+                    fill_gaps(buyer, ladder, (covered, arrived), candidates, pools);
+                    candidates.iter_mut().zip(&*gaps).for_each(|(candidate, &before)| candidate.lots = candidate.lots.min(before));
+                }
+            }
+            for candidate in candidates.iter_mut().filter(|candidate| candidate.is_due && candidate.lots.gt(0.0).any()) {
+                let whole = (candidate.lots + if ladder.caution.is_some() { 1e-6 } else { WHOLE }).floor();
+                let is_rounded_up = match ladder.caution {
+                    Some(_) => need.last_lot_pays((plan, &market), candidate, candidate.lots - whole),
+                    None => Mask::NONE,
+                };
+                candidate.lots = (whole + Lanes::ONE.when(is_rounded_up)).min(candidate.most_lots);
+            }
+            let doubtful = needs_placing(buyer, ladder, term);
+            if doubtful.any() {
+                term_ahead(buyer, ladder, (term, market), (need, candidates), *cover).settle(buyer, ladder, candidates, doubtful);
+            }
+            buyer.placer.is_rough = false;
+            std::mem::swap(rentals, &mut buyer.valuation.rentals);
+
+            for candidate in candidates.iter().filter(|candidate| candidate.is_due && candidate.lots.gt(0.0).any()) {
+                let most = match occasion {
+                    Occasion::Review { .. } if ladder.caution.is_some() => Lanes::INFINITY,
+                    Occasion::Review { step } => ((candidate.need * candidate.lots_in_unit).max(candidate.lots) * step - WHOLE).ceil(),
+                    Occasion::FollowOn { ending_from } => (ending(buyer, candidate, &need.mean, (ending_from, start)) * candidate.lots_in_unit + 1e-6).floor(),
+                };
+                let (Rung { position, offer, term, least, .. }, mut size) = (candidate.rung, candidate.lots.min(most) * candidate.lot);
+                if ladder.caution.is_some() && least > 0.0 {
+                    // The smallest purchase that is sold may pay even with a part of it idle.
+                    let smallest = (least / candidate.lot - WHOLE).ceil();
+                    let pays = size.gt(smallest * candidate.lot * candidate.ratio) & smallest.le(most.min(candidate.most_lots));
+                    size = pays.pick(size.max(smallest * candidate.lot), size);
+                }
+                let size = size.when(size.ge(least) & size.gt(0.0));
+                past.sign(plan, buyer.book, &Order { line: first_line + position, offer, size, term, streams: ladder.streams });
+            }
+        }
     }
 }
 

@@ -42,6 +42,11 @@ impl<'a> Batches<'a> {
         Self { plan, shifts, batch: 0..0, blocks: Vec::new() }
     }
 
+    /// A run that may be extended stops at a multiple of this, so that it is played as one run of all its paths would be.
+    pub fn step(&self) -> usize {
+        if self.shifts.is_empty() { REPLICATES } else { BATCH_PATHS }
+    }
+
     /// The batch that holds a path, in a run of some paths.
     pub fn around(path: usize, run: &Range<usize>) -> Range<usize> {
         let first = path - path % BATCH_PATHS;
