@@ -3,7 +3,7 @@
 //! Only claims of one stream, or on one pool, need to wait for each other. So most claims are met on all paths at once, and
 //! one is split only where paths disagree about its rivals.
 
-use gpuhedge_base::math::{Mask, vectorized};
+use gpuhedge_base::math::{LANES, Mask, vectorized};
 
 use super::claims::{Claim, NextClaim};
 
@@ -14,6 +14,8 @@ pub(super) struct Turns {
     waiting: Vec<u32>,
     /// For each claim, the rivals that go before it on some paths, with those paths.
     after: Vec<Vec<(usize, u32)>>,
+    /// The claims that still wait, each after how many rivals it comes in the mean.
+    order: Vec<(u32, usize)>,
 }
 
 impl Turns {
@@ -23,7 +25,7 @@ impl Turns {
         if claims.is_empty() {
             return;
         }
-        let Self { waiting, after } = self;
+        let Self { waiting, after, order } = self;
         waiting.clear();
         after.resize_with(claims.len().max(after.len()), Vec::new);
         vectorized! { for lookups:
@@ -39,27 +41,24 @@ impl Turns {
                     }
                 }
             }
-            while let Some((index, paths)) = next(waiting, after) {
-                waiting[index] &= !paths;
-                let units_for_work = claims[index].units_for_work.when(Mask::from_bits(paths));
-                steps.push(NextClaim { claim: first + index, units_for_work });
+            // Those with the fewest rivals ahead of them are tried first, so that few sweeps are needed.
+            order.clear();
+            for (index, (paths, rivals)) in waiting.iter().zip(&*after).enumerate().filter(|(_, (paths, _))| **paths != 0) {
+                let ahead: u32 = rivals.iter().map(|(_, leads)| leads.count_ones()).sum();
+                order.push((ahead * LANES as u32 / paths.count_ones(), index));
+            }
+            order.sort_unstable();
+            while !order.is_empty() {
+                order.retain(#[inline(always)] |&(_, index)| {
+                    let ready = after[index].iter().fold(waiting[index], |ready, &(rival, leads)| ready & !(waiting[rival] & leads));
+                    if ready != 0 {
+                        waiting[index] &= !ready;
+                        let units_for_work = claims[index].units_for_work.when(Mask::from_bits(ready));
+                        steps.push(NextClaim { claim: first + index, units_for_work });
+                    }
+                    waiting[index] != 0
+                });
             }
         }
     }
-}
-
-/// A claim that can be met on all the paths that wait for it, or else the one that can on most, with those paths.
-#[inline(always)]
-fn next(waiting: &[u32], after: &[Vec<(usize, u32)>]) -> Option<(usize, u32)> {
-    let mut best = (0, 0u32);
-    for (index, (&paths, rivals)) in
-        waiting.iter().zip(after).enumerate().filter(|(_, (paths, _))| **paths != 0)
-    {
-        let ready = rivals.iter().fold(paths, |ready, &(rival, leads)| ready & !(waiting[rival] & leads));
-        if ready == paths {
-            return Some((index, ready));
-        }
-        best = if ready.count_ones() > best.1.count_ones() { (index, ready) } else { best };
-    }
-    (best.1 != 0).then_some(best)
 }
