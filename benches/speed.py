@@ -156,7 +156,8 @@ def against_release(old: str, scenarios: Sequence[str]) -> None:
     def compare(what: str, scenario: str, *flags: str, report: bool = False, width: str = "widest") -> None:
         sides = [["env", f"GPUHEDGE_VECTORS={width}", binary, "run"] for binary in (sys.argv[1], old)]
         rounds = [
-            [run(scenario, *flags, report=report, repeats=1, program=side) for side in sides] for _ in range(REPEATS)
+            [run(scenario, *flags, report=report, repeats=1, program=side) for side in sides]
+            for _ in range(ROUNDS if report else REPEATS)
         ]
         row(
             f"CPU time over the old binary's: {what}",
