@@ -25,19 +25,21 @@ pub struct Calendar {
 
 impl Calendar {
     pub fn new(origin: DateTime, months: usize) -> Self {
+        Self::spanning(origin, months, None)
+    }
+
+    fn spanning(origin: DateTime, months: usize, cut_short_at: Option<Hour>) -> Self {
         let all = 0..=months + 2 * limits::MONTHS;
         let starts: Vec<Hour> = all.map(|month| hours_between(origin, add_months(origin, month))).collect();
-        let hours = starts[..=months].windows(2).map(|pair| pair[1] - pair[0]).collect();
-        Self { origin, hours, end: starts[months], starts }
+        let end = cut_short_at.unwrap_or(starts[months]);
+        let hours = starts[..=months].windows(2).map(|pair| pair[1].min(end) - pair[0]).collect();
+        Self { origin, starts, hours, end }
     }
 
     /// A horizon of so many hours, whose last month may be cut short.
     pub fn lasting(origin: DateTime, end: Hour) -> Self {
         let months = Self::new(origin, limits::MONTHS).starts.partition_point(|&start| start < end);
-        let mut calendar = Self { end, ..Self::new(origin, months) };
-        calendar.hours =
-            Month::first(months).map(|month| calendar.end_of(month) - calendar.start_of(month)).collect();
-        calendar
+        Self::spanning(origin, months, Some(end))
     }
 
     #[inline]

@@ -85,7 +85,7 @@ impl Column {
 
     pub fn of(values: &[f64]) -> Self {
         let (mut column, count) = (Self::keeping_all(), values.len());
-        column.reserve(values.len());
+        column.reserve(count);
         for (first, block) in (0..).step_by(LANES).zip(values.chunks(LANES)) {
             let values = Lanes::from_fn(|lane| block.get(lane).copied().unwrap_or(f64::NAN));
             column.add(&Numbers::in_sequence(first, 0..count), values);

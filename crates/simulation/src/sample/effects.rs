@@ -30,7 +30,19 @@ pub(super) struct OnPath<'a> {
     pub is_estimated: bool,
 }
 
-impl OnPath<'_> {
+impl<'a> OnPath<'a> {
+    #[inline(always)]
+    pub fn new(plan: &'a Plan, stream: StreamId, drawn: &'a Drawn, truth: &'a Truth, lane: usize) -> Self {
+        Self {
+            plan,
+            stream,
+            drawn,
+            truth,
+            lane,
+            is_estimated: plan.workload_of(stream).shapes.is_estimated(),
+        }
+    }
+
     /// The serving model's throughput, with this path's error.
     #[inline(always)]
     fn estimate(&self, shape: usize, gpu: ResourceId, phase: Phase) -> Option<f64> {
@@ -133,17 +145,8 @@ impl<'a> Belief<'a> {
         shifts: &[usize],
     ) -> (usize, By<ResourceId, (f64, bool)>) {
         let Self { plan, drawn, truth } = self;
-        let (on, mut speeds) = (
-            OnPath {
-                plan,
-                stream,
-                drawn,
-                truth,
-                lane: 0,
-                is_estimated: plan.workload_of(stream).shapes.is_estimated(),
-            },
-            By::filled(Speed::default(), plan.resources.len()),
-        );
+        let (on, mut speeds) =
+            (OnPath::new(plan, stream, drawn, truth, 0), By::filled(Speed::default(), plan.resources.len()));
         let holding: Vec<_> = shifts.iter().map(|&shift| (shift, 1.0)).collect();
         let (shape, _) = fold_effects(on, &holding, &mut speeds);
         (

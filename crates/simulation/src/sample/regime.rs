@@ -235,14 +235,7 @@ impl Regime {
     ) {
         let (stream, shifted) = (&plan.streams[index], &mut self.streams[index]);
         let workload = &plan.workloads[stream.workload];
-        let on = OnPath {
-            plan,
-            stream: index,
-            drawn,
-            truth: &self.truth,
-            lane,
-            is_estimated: workload.shapes.is_estimated(),
-        };
+        let on = OnPath::new(plan, index, drawn, &self.truth, lane);
         let (shape, demand) = fold_effects(on, holding, &mut self.speeds);
         let row = workload.shapes.row(shape);
         shifted.shape[lane] = shape as u16;
