@@ -215,7 +215,7 @@ fn sample(plan: &Plan, windows: &[Window]) -> Result<Vec<Vec<f64>>> {
     let empty = || vec![Vec::new(); windows.len()];
     let observe = |forecasts: &mut Vec<Vec<f64>>, block: &Block| {
         for (values, window) in forecasts.iter_mut().zip(windows) {
-            block.numbers.append(values, Lanes::from_fn(|lane| window.forecast(plan, block.paths, lane)));
+            block.numbers.append(values, &Lanes::from_fn(|lane| window.forecast(plan, block.paths, lane)));
         }
     };
     let mut all = empty();

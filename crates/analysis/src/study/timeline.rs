@@ -221,7 +221,7 @@ impl Recorder for TimelineRecorder<'_> {
     fn record(&mut self, block: &Block) {
         let Some(numbers) = block.numbers.among_first(self.most_paths) else { return };
         let (plan, reference) = (self.plan, self.reference);
-        let keep = |values: &mut Vec<f64>, lanes: Lanes| numbers.append(values, lanes);
+        let keep = |values: &mut Vec<f64>, lanes: Lanes| numbers.append(values, &lanes);
         let total = |lanes: Lanes| lanes.when(numbers.wanted).sum();
         self.paths += numbers.count;
         for month in plan.each_month() {

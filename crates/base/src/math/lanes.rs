@@ -14,21 +14,26 @@ pub const LANES: usize = 16;
 /// Adding 1.5 × 2^52 rounds to a whole number, and leaves that number in the low bits.
 const WHOLE_IN_LOW_BITS: f64 = 6_755_399_441_055_744.0;
 
+pub type Lanes = Vector<LANES>;
+pub type Mask = Answers<LANES>;
+/// A loop that carries more than two `Lanes` runs out of AVX2's registers, so it takes half of the lanes at a time.
+pub type Half = Vector<{ LANES / 2 }>;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[repr(align(64))]
-pub struct Lanes(pub [f64; LANES]);
+pub struct Vector<const N: usize>(pub [f64; N]);
 
 /// A yes or no for each lane, as all ones or all zeros, which is how vector comparisons answer.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 #[repr(align(64))]
-pub struct Mask([u64; LANES]);
+pub struct Answers<const N: usize>([u64; N]);
 
 /// An array of one expression for each lane. Unlike `array::from_fn`, it is always inlined.
 macro_rules! each {
     ($zero:expr, $lane:ident => $value:expr) => {{
-        let mut all = [$zero; LANES];
+        let mut all = [$zero; _];
         let mut $lane = 0;
-        while $lane < LANES {
+        while $lane < all.len() {
             all[$lane] = $value;
             $lane += 1;
         }
@@ -39,17 +44,19 @@ macro_rules! each {
 macro_rules! comparisons {
     ($($name:ident $operator:tt)*) => {$(
         #[inline(always)]
-        pub fn $name(self, other: impl Into<Lanes>) -> Mask {
+        pub fn $name(self, other: impl Into<Self>) -> Answers<N> {
             let other = other.into();
-            Mask(each!(0, lane => if self.0[lane] $operator other.0[lane] { u64::MAX } else { 0 }))
+            Answers(each!(0, lane => if self.0[lane] $operator other.0[lane] { u64::MAX } else { 0 }))
         }
     )*};
 }
 
-impl Lanes {
-    pub const ZERO: Self = Self([0.0; LANES]);
-    pub const ONE: Self = Self([1.0; LANES]);
-    pub const INFINITY: Self = Self([f64::INFINITY; LANES]);
+impl<const N: usize> Vector<N> {
+    pub const ZERO: Self = Self([0.0; N]);
+    /// Where a sum begins. Adding to minus zero changes nothing at all, so the compiler leaves that addition out.
+    pub const NOTHING: Self = Self([-0.0; N]);
+    pub const ONE: Self = Self([1.0; N]);
+    pub const INFINITY: Self = Self([f64::INFINITY; N]);
 
     #[inline(always)]
     pub fn from_fn(mut value: impl FnMut(usize) -> f64) -> Self {
@@ -90,6 +97,49 @@ impl Lanes {
         Self(each!(0.0, lane => self.0[lane].ceil()))
     }
 
+    /// The same value. The compiler vectorizes backwards from stores, so this helps it with a long calculation
+    /// whose result is only compared or summed.
+    #[inline(always)]
+    pub fn stored(self) -> Self {
+        *std::hint::black_box(&self)
+    }
+
+    /// This value where the mask says yes, and zero elsewhere.
+    #[inline(always)]
+    pub fn when(self, mask: Answers<N>) -> Self {
+        mask.pick(self, Self::ZERO)
+    }
+
+    /// `self / whole`, or zero where there is no whole.
+    #[inline(always)]
+    pub fn over_or_zero(self, whole: Self) -> Self {
+        (self / whole).when(whole.gt(0.0))
+    }
+
+    /// `self / whole`, or NaN, which statistics leave out, where there is no whole.
+    #[inline(always)]
+    pub fn ratio(self, whole: Self) -> Self {
+        whole.gt(0.0).pick(self / whole, f64::NAN)
+    }
+
+    /// Whether every lane is plus zero.
+    #[inline(always)]
+    pub fn is_zero(self) -> bool {
+        !Answers::<N>(each!(0, lane => self.0[lane].to_bits())).any()
+    }
+}
+
+impl Lanes {
+    #[inline(always)]
+    pub fn half(&self, half: usize) -> Half {
+        Vector(self.0.as_chunks().0[half])
+    }
+
+    #[inline(always)]
+    pub fn set_half(&mut self, half: usize, values: Half) {
+        self.0.as_chunks_mut().0[half] = values.0;
+    }
+
     /// Φ⁻¹, to 1.2e-9 by Acklam's rational approximation in the middle 95%, and exactly outside it.
     #[inline(always)]
     pub fn normal_quantile(self) -> Self {
@@ -115,34 +165,9 @@ impl Lanes {
         }
         let mut z = off * above / below;
         for lane in off.abs().gt(0.475).lanes() {
-            z[lane] = super::normal_quantile(self[lane]);
+            z[lane] = quantile_in_tail(self[lane]);
         }
         z
-    }
-
-    /// The same value. The compiler vectorizes backwards from stores, so this helps it with a long calculation
-    /// whose result is only compared or summed.
-    #[inline(always)]
-    pub fn stored(self) -> Self {
-        *std::hint::black_box(&self)
-    }
-
-    /// This value where the mask says yes, and zero elsewhere.
-    #[inline(always)]
-    pub fn when(self, mask: Mask) -> Self {
-        mask.pick(self, Self::ZERO)
-    }
-
-    /// `self / whole`, or zero where there is no whole.
-    #[inline(always)]
-    pub fn over_or_zero(self, whole: Self) -> Self {
-        (self / whole).when(whole.gt(0.0))
-    }
-
-    /// `self / whole`, or NaN, which statistics leave out, where there is no whole.
-    #[inline(always)]
-    pub fn ratio(self, whole: Self) -> Self {
-        whole.gt(0.0).pick(self / whole, f64::NAN)
     }
 
     /// Each lane with the value of the one so many further on, going round.
@@ -156,7 +181,14 @@ impl Lanes {
     /// Whether every lane has the same value.
     #[inline(always)]
     pub fn is_even(self) -> bool {
-        !(self - self[0]).abs().gt(0.0).any()
+        // If the compiler knows that the first lane is equal, it takes the other fifteen one at a time.
+        !(self - std::hint::black_box(self[0])).abs().gt(0.0).any()
+    }
+
+    /// Takes a new value on some paths.
+    #[inline(always)]
+    pub fn set(&mut self, paths: &Mask, value: impl Into<Self>) {
+        *self = paths.pick(value, *self);
     }
 
     /// Keeps the higher of this and another.
@@ -204,6 +236,43 @@ impl Lanes {
     }
 }
 
+/// Wichura's algorithm AS 241 (1988), whose middle piece reaches from 7.5% to 1.4e-11. No draw is further out.
+fn quantile_in_tail(share: f64) -> f64 {
+    const TERMS: [[f64; 2]; 8] = [
+        [7.745_450_142_783_414e-4, 1.050_750_071_644_416_8e-9],
+        [0.022_723_844_989_269_184, 5.475_938_084_995_345e-4],
+        [0.241_780_725_177_450_6, 0.015_198_666_563_616_457],
+        [1.270_458_252_452_368_4, 0.148_103_976_427_480_08],
+        [3.647_848_324_763_204_5, 0.689_767_334_985_1],
+        [5.769_497_221_460_691, 1.676_384_830_183_803_8],
+        [4.630_337_846_156_546, 2.053_191_626_637_759],
+        [1.423_437_110_749_683_5, 1.0],
+    ];
+    let (x, mut above, mut below) = ((-libm::log(share.min(1.0 - share))).sqrt() - 1.6, 0.0, 0.0);
+    for [a, b] in TERMS {
+        (above, below) = (above * x + a, below * x + b);
+    }
+    (above / below).copysign(share - 0.5)
+}
+
+impl<const N: usize> Answers<N> {
+    #[inline(always)]
+    pub fn pick(self, yes: impl Into<Vector<N>>, no: impl Into<Vector<N>>) -> Vector<N> {
+        let (yes, no) = (yes.into(), no.into());
+        let bits = |lane: usize| yes.0[lane].to_bits() & self.0[lane] | no.0[lane].to_bits() & !self.0[lane];
+        Vector(each!(0.0, lane => f64::from_bits(bits(lane))))
+    }
+
+    #[inline(always)]
+    pub fn any(self) -> bool {
+        let mut any = 0;
+        for lane in self.0 {
+            any |= lane;
+        }
+        any != 0
+    }
+}
+
 impl Mask {
     pub const NONE: Self = Self([0; LANES]);
     pub const ALL: Self = Self([u64::MAX; LANES]);
@@ -228,22 +297,6 @@ impl Mask {
     }
 
     #[inline(always)]
-    pub fn pick(self, yes: impl Into<Lanes>, no: impl Into<Lanes>) -> Lanes {
-        let (yes, no) = (yes.into(), no.into());
-        let bits = |lane: usize| yes.0[lane].to_bits() & self.0[lane] | no.0[lane].to_bits() & !self.0[lane];
-        Lanes(each!(0.0, lane => f64::from_bits(bits(lane))))
-    }
-
-    #[inline(always)]
-    pub fn any(self) -> bool {
-        let mut any = 0;
-        for lane in self.0 {
-            any |= lane;
-        }
-        any != 0
-    }
-
-    #[inline(always)]
     pub fn has(&self, lane: usize) -> bool {
         self.0[lane] != 0
     }
@@ -256,7 +309,8 @@ impl Mask {
         for lane in 0..LANES {
             bits |= mask.0[lane] & 1 << lane;
         }
-        bits as u32
+        // Nor may it know that only 32 bits are wanted.
+        std::hint::black_box(bits) as u32
     }
 
     /// The lanes that say yes.
@@ -284,31 +338,38 @@ impl Default for Lanes {
     }
 }
 
-impl From<f64> for Lanes {
+impl Default for Mask {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+impl<const N: usize> From<f64> for Vector<N> {
     #[inline(always)]
     fn from(value: f64) -> Self {
-        Self([value; LANES])
+        Self([value; N])
     }
 }
 
 macro_rules! arithmetic {
     ($($trait:ident $method:ident $operator:tt $(, $assign:ident $assign_method:ident)?;)*) => {$(
-        impl<T: Into<Lanes>> $trait<T> for Lanes {
-            type Output = Lanes;
+        impl<T: Into<Vector<N>>, const N: usize> $trait<T> for Vector<N> {
+            type Output = Vector<N>;
             #[inline(always)]
-            fn $method(self, other: T) -> Lanes {
+            fn $method(self, other: T) -> Vector<N> {
                 let other = other.into();
-                Lanes(each!(0.0, lane => self.0[lane] $operator other.0[lane]))
+                Vector(each!(0.0, lane => self.0[lane] $operator other.0[lane]))
             }
         }
-        impl $trait<Lanes> for f64 {
-            type Output = Lanes;
+        impl<const N: usize> $trait<Vector<N>> for f64 {
+            type Output = Vector<N>;
             #[inline(always)]
-            fn $method(self, other: Lanes) -> Lanes {
-                Lanes::from(self) $operator other
+            fn $method(self, other: Vector<N>) -> Vector<N> {
+                Vector::from(self) $operator other
             }
         }
-        $(impl<T: Into<Lanes>> $assign<T> for Lanes {
+        $(impl<T: Into<Vector<N>>, const N: usize> $assign<T> for Vector<N> {
             #[inline(always)]
             fn $assign_method(&mut self, other: T) {
                 *self = $trait::$method(*self, other);
@@ -358,7 +419,7 @@ impl IndexMut<usize> for Lanes {
     }
 }
 
-impl BitAnd for Mask {
+impl<const N: usize> BitAnd for Answers<N> {
     type Output = Self;
     #[inline(always)]
     fn bitand(self, other: Self) -> Self {
@@ -366,7 +427,7 @@ impl BitAnd for Mask {
     }
 }
 
-impl BitOr for Mask {
+impl<const N: usize> BitOr for Answers<N> {
     type Output = Self;
     #[inline(always)]
     fn bitor(self, other: Self) -> Self {
@@ -374,7 +435,7 @@ impl BitOr for Mask {
     }
 }
 
-impl Not for Mask {
+impl<const N: usize> Not for Answers<N> {
     type Output = Self;
     #[inline(always)]
     fn not(self) -> Self {
@@ -396,7 +457,7 @@ mod tests {
 
         #[test]
         fn exp_agrees_with_libm(x in prop::array::uniform16(-700.0..700.0f64)) {
-            let got = Lanes(x).exp();
+            let got = Vector(x).exp();
             for lane in 0..LANES {
                 prop_assert!((got[lane] / libm::exp(x[lane]) - 1.0).abs() < 2.5 * f64::EPSILON);
             }
@@ -410,8 +471,8 @@ mod tests {
 
         #[test]
         fn the_normal_quantile_inverts_the_distribution_function(z in prop::array::uniform16(-5.0..5.0f64)) {
-            let back = Lanes(z).map(crate::math::normal_cdf).normal_quantile();
-            prop_assert!(!(back - Lanes(z)).abs().gt(3e-9).any());
+            let back = Vector(z).map(crate::math::normal_cdf).normal_quantile();
+            prop_assert!(!(back - Vector(z)).abs().gt(3e-9).any());
         }
 
         #[test]
@@ -419,7 +480,7 @@ mod tests {
             a in prop::array::uniform16(-50.0..50.0f64),
             b in prop::array::uniform16(-50.0..50.0f64),
         ) {
-            let (x, y) = black_box((Lanes(a), Lanes(b)));
+            let (x, y) = black_box((Vector(a), Vector(b)));
             let wide = vectorized!(x.lt(y).pick((x * y + x).over_or_zero(y), (x - y).floor().max(y)));
             for lane in 0..LANES {
                 let (x, y) = (a[lane], b[lane]);

@@ -12,7 +12,7 @@ use std::f64::consts::SQRT_2;
 pub use dispatch::one_by_one;
 #[cfg(target_arch = "x86_64")]
 pub use dispatch::{VECTOR_WIDTH, VectorWidth};
-pub use lanes::{LANES, Lanes, Mask, set_bits};
+pub use lanes::{Half, LANES, Lanes, Mask, Vector, set_bits};
 pub use quantity::{Hours, Money};
 pub use reused::{Reused, zero};
 pub use simplex::Tableau;

@@ -2,7 +2,7 @@
 
 use std::ops::{AddAssign, Mul};
 
-use super::Lanes;
+use super::{Lanes, Vector};
 
 /// A running sum over all paths. It fits one vector register, where a sum for each lane takes four.
 #[derive(Debug, Clone, Copy, Default)]
@@ -18,7 +18,7 @@ impl Sum {
 
 impl From<Lanes> for Sum {
     #[inline(always)]
-    fn from(Lanes(x): Lanes) -> Self {
+    fn from(Vector(x): Lanes) -> Self {
         let mut sum = [x[0], x[1], x[2], x[3]];
         for more in &x.as_chunks::<4>().0[1..] {
             sum = [sum[0] + more[0], sum[1] + more[1], sum[2] + more[2], sum[3] + more[3]];

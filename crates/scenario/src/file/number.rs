@@ -173,7 +173,7 @@ impl Distribution {
         let Self::Range { scale, centre, deviation } = self else {
             return shares.map(|share| self.quantile(share));
         };
-        let y = shares.map(normal_quantile).stored() * deviation + centre;
+        let y = shares.normal_quantile() * deviation + centre;
         match scale {
             Scale::Amount | Scale::Positive | Scale::Ratio | Scale::Count => y.exp(),
             Scale::Change | Scale::Loss => y.exp() - 1.0,

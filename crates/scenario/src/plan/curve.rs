@@ -10,7 +10,8 @@ const SMOOTH_KNOTS: u64 = 8000;
 /// Noise beyond this many deviations carries under a billionth of the load.
 const NOISE_REACH: f64 = 6.0;
 const CELLS: usize = 1 << 14;
-const NO_LINE: u16 = u16::MAX;
+/// Marks a cell that has a corner in it.
+const CORNER: u16 = 1 << 15;
 /// The cells of so many blocks are found before any is looked up.
 const AT_ONCE: usize = 12;
 
@@ -22,7 +23,7 @@ pub struct Curve {
     intercepts: Vec<f64>,
     slopes: Vec<f64>,
     grid: Grid,
-    /// The line in each cell of the grid, in place of a search. A cell with a corner in it has `NO_LINE`.
+    /// The first line in each cell of the grid, in place of a search.
     cells: Box<[u16; CELLS]>,
 }
 
@@ -65,59 +66,76 @@ impl Curve {
 
         let (low, high) = corners.first().zip(corners.last()).unwrap_or((&1.0, &1.0));
         let (grid, mut cells, mut filled) =
-            (Grid::spanning(*low, *high, CELLS as u64), Box::new([NO_LINE; CELLS]), 0);
+            (Grid::spanning(*low, *high, CELLS as u64), Box::new([CORNER; CELLS]), 0);
         for (line, &corner) in (0..).zip(corners.iter().chain(&[grid.start_of(grid.last + 1)])) {
             let cell = corner.to_bits() >> grid.dropped_bits;
             let reached = (cell - grid.first) as usize;
-            cells[filled.min(reached)..reached].fill(u16::try_from(line).unwrap_or(NO_LINE));
-            filled = reached + usize::from(corner > grid.start_of(cell));
+            let (line, is_inside) = (u16::try_from(line).unwrap_or(u16::MAX), corner > grid.start_of(cell));
+            cells[filled.min(reached)..reached].fill(if line < CORNER { line } else { u16::MAX });
+            if is_inside && reached >= filled {
+                cells[reached] = line.min(CORNER - 1) | CORNER;
+            }
+            filled = reached + usize::from(is_inside);
         }
         let (intercepts, slopes) = lines.into_iter().map(<(f64, f64)>::from).unzip();
         Self { corners, intercepts, slopes, grid, cells }
     }
 
-    /// Replaces capacities of zero or more by the mean load that each serves, both in multiples of the
-    /// mean load.
+    /// The mean load that each capacity of zero or more serves, both in multiples of the mean load.
     #[inline(always)]
-    pub fn serve(&self, capacities: &mut [Lanes]) {
+    pub fn serve(&self, capacities: &[Lanes], served: &mut [Lanes]) {
         if let &[only] = self.corners.as_slice() {
-            for capacity in capacities.iter_mut().map(one_by_one) {
-                *capacity = capacity.min(only) * self.slopes[0];
+            for (capacity, served) in capacities.iter().zip(served).map(one_by_one) {
+                *served = capacity.min(only) * self.slopes[0];
             }
             return;
         }
-        // A record of 65,535 unlike hours would have a line of that number.
-        let count = self.slopes.len().min(NO_LINE.into());
+        // A record may have more lines than a cell can name.
+        let count = self.slopes.len().min(CORNER.into());
         let (grid, table, intercepts, slopes) =
             (self.grid, &*self.cells, &self.intercepts[..count], &self.slopes[..count]);
         // The first and the last cell also stand for everything beyond them.
         let (lowest, highest, mut cells) =
             (grid.start_of(grid.first), grid.start_of(grid.last), [[0u16; LANES]; AT_ONCE]);
-        for capacities in capacities.chunks_mut(AT_ONCE) {
-            for (cells, capacity) in cells.iter_mut().zip(capacities.iter_mut()).map(one_by_one) {
-                *capacity = capacity.min(highest);
-                for (cell, capacity) in cells.iter_mut().zip(capacity.max(lowest).0) {
+        for (capacities, served) in capacities.chunks(AT_ONCE).zip(served.chunks_mut(AT_ONCE)) {
+            for ((cells, capacity), within) in
+                cells.iter_mut().zip(capacities).zip(&mut *served).map(one_by_one)
+            {
+                *within = capacity.min(highest);
+                for (cell, capacity) in cells.iter_mut().zip(within.max(lowest).0) {
                     *cell = (capacity.to_bits() >> grid.dropped_bits).wrapping_sub(grid.first) as u16;
                 }
             }
             // From memory, a lane costs one load. Out of a vector register it costs several steps.
-            for (cells, capacity) in black_box(&cells).iter().zip(capacities) {
+            for (cells, served) in black_box(&cells).iter().zip(served) {
                 let mut at_corners = 0;
                 for lane in 0..LANES {
                     let line = usize::from(table[usize::from(cells[lane]) % CELLS]);
                     if line < count {
-                        capacity[lane] = intercepts[line] + slopes[line] * capacity[lane];
+                        served[lane] = intercepts[line] + slopes[line] * served[lane];
                     } else {
                         cold_path();
                         at_corners |= 1 << lane;
                     }
                 }
-                // The grid is fine enough that few cells hold one.
                 for lane in set_bits(at_corners) {
-                    capacity[lane] = self.served(capacity[lane]);
+                    self.serve_at_corner(
+                        usize::from(table[usize::from(cells[lane]) % CELLS] - CORNER),
+                        &mut served[lane],
+                    );
                 }
             }
         }
+    }
+
+    /// The grid is fine enough that few cells hold one.
+    #[inline(always)]
+    fn serve_at_corner(&self, first: usize, capacity: &mut f64) {
+        let line = first + usize::from(self.corners[first] < *capacity);
+        *capacity = match self.corners.get(line) {
+            Some(&next) if next < *capacity => self.served(*capacity),
+            _ => self.intercepts[line] + self.slopes[line] * *capacity,
+        };
     }
 
     /// The same for one capacity, by a search.
@@ -175,6 +193,12 @@ mod tests {
 
     use super::*;
 
+    fn served_by(curve: &Curve, capacity: Lanes) -> Lanes {
+        let mut served = [Lanes::ZERO];
+        curve.serve(&[capacity], &mut served);
+        served[0]
+    }
+
     proptest! {
         #![proptest_config(gpuhedge_testing::seeded(256))]
 
@@ -183,8 +207,7 @@ mod tests {
             hours in prop::collection::vec(prop_oneof![Just(0.0), Just(1.0), 1e-9..1e-6, 0.0..3.0], 1..200),
             capacity in prop::array::uniform16(prop_oneof![Just(0.0), Just(1.0), 0.0..1e-6, 0.0..4.0, Just(1e30)]),
         ) {
-            let mut served = Lanes(capacity);
-            Curve::new(&hours, 0.0).serve(std::slice::from_mut(&mut served));
+            let served = served_by(&Curve::new(&hours, 0.0), Lanes::from_fn(|lane| capacity[lane]));
             for lane in 0..LANES {
                 let plain = hours.iter().map(|load| load.min(capacity[lane])).sum::<f64>() / hours.len() as f64;
                 prop_assert!((served[lane] - plain).abs() < 1e-13);
@@ -196,8 +219,7 @@ mod tests {
     fn noise_of_any_size_follows_blacks_formula_at_any_capacity() {
         for deviation in [1e-12, 1e-4, 0.05, 0.4, 2.0] {
             let capacity = Lanes::from_fn(|lane| libm::exp(deviation * (lane as f64 - 7.3)));
-            let mut served = capacity;
-            Curve::new(&[1.0], deviation).serve(std::slice::from_mut(&mut served));
+            let served = served_by(&Curve::new(&[1.0], deviation), capacity);
             for (capacity, served) in capacity.0.into_iter().zip(served.0) {
                 let d1 = deviation / 2.0 - libm::log(capacity) / deviation;
                 let call = normal_cdf(d1) - capacity * normal_cdf(d1 - deviation);
@@ -222,8 +244,7 @@ mod tests {
     #[test]
     fn noise_at_the_mean_serves_twice_the_lower_tail() {
         // For a lognormal with mean 1, E[min(X, 1)] = 2Φ(−σ/2), and Φ(−0.2) = 0.420740.
-        let mut served = Lanes::ONE;
-        Curve::new(&[1.0], 0.4).serve(std::slice::from_mut(&mut served));
+        let served = served_by(&Curve::new(&[1.0], 0.4), Lanes::ONE);
         assert!((served[0] - 2.0 * 0.420_740).abs() < 2e-5);
     }
 }

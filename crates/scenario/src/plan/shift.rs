@@ -90,8 +90,13 @@ impl Shift {
     }
 
     #[inline]
+    pub fn moves_the_market(&self) -> bool {
+        self.price.is_some() || self.supply.is_some()
+    }
+
+    #[inline]
     pub fn acts_on_market(&self) -> bool {
-        self.price.is_some() || self.supply.is_some() || !self.releases.is_empty() || !self.fails.is_empty()
+        self.moves_the_market() || !self.releases.is_empty() || !self.fails.is_empty()
     }
 
     /// The middle of its window.

@@ -1,6 +1,6 @@
 //! The contracts that one strategy holds, and what signing and ending them settles.
 
-use std::{collections::VecDeque, ops::RangeInclusive};
+use std::ops::RangeInclusive;
 
 use gpuhedge_base::math::{Hours, Lanes, Mask, Money, Reused, vectorized};
 use gpuhedge_scenario::{
@@ -12,6 +12,7 @@ use gpuhedge_scenario::{
 
 use super::{
     pools::{Holding, Pool},
+    queue::Queue,
     schedules::Cache,
     signed::{Contract, Ending, Interval, Order},
 };
@@ -23,7 +24,7 @@ pub(super) const OUTDATED: Hour = Hours(f64::NEG_INFINITY);
 #[derive(Debug, Clone, Default)]
 pub struct Book {
     /// In order of signing, which is mostly the order of expiry.
-    pub(super) contracts: VecDeque<Contract>,
+    pub(super) contracts: Queue<Contract>,
     /// The contracts that were due to end by the start of this month and were held until then, for a buyer who follows them.
     lapsed: Option<Reused<Ending>>,
     /// The pools and holdings as of the last call to `view`.
@@ -32,7 +33,7 @@ pub struct Book {
     /// The moment that they are of.
     pub(super) viewed_at: Lanes,
     /// That view holds on every path until this moment.
-    pub(super) unchanged_until: Hour,
+    pub unchanged_until: Hour,
     /// For each line, the paths on which it was cancelled or failed, and so is not renewed.
     stopped: Vec<Mask>,
     /// What changed hands this month apart from the bills, until the ledger has posted it.
@@ -100,7 +101,7 @@ impl Book {
         (self.settled, self.may_come_to_owe_more) = (None, false);
     }
 
-    pub fn contracts(&self) -> &VecDeque<Contract> {
+    pub fn contracts(&self) -> &[Contract] {
         &self.contracts
     }
 
@@ -108,21 +109,27 @@ impl Book {
         self.lapsed = is_wanted.then(|| self.lapsed.take().unwrap_or_default());
     }
 
-    /// When each is due to end, of those that end after this month's start and those that have just lapsed.
+    /// Those that are due to end after this month's start, with when.
+    #[inline(always)]
+    fn running(&self, now: Hour) -> impl Iterator<Item = (&Contract, Hour)> {
+        self.contracts
+            .iter()
+            .map(|contract| (contract, contract.signing().term.1))
+            .filter(move |&(_, end)| end > now)
+    }
+
+    /// When each is due to end, of those that are running and those that have just lapsed.
     pub fn ends(&self, now: Hour) -> impl Iterator<Item = Hour> {
-        let running = self.contracts.iter().map(|contract| contract.signing().term.1);
-        running.filter(move |&end| end > now).chain(self.lapsed().iter().map(|lapsed| lapsed.end))
+        self.running(now).map(|(_, end)| end).chain(self.lapsed().iter().map(|lapsed| lapsed.end))
     }
 
     /// Shows each of those that is due to end within some time.
     #[inline(always)]
     pub fn each_ending(&self, now: Hour, time: RangeInclusive<Hour>, mut show: impl FnMut(&Ending)) {
         let mut running = Ending::default();
-        for contract in &self.contracts {
-            if contract.signing().term.1 > now && time.contains(&contract.signing().term.1) {
-                running.set(contract);
-                show(&running);
-            }
+        for (contract, _) in self.running(now).filter(|(_, end)| time.contains(end)) {
+            running.set(contract);
+            show(&running);
         }
         for lapsed in self.lapsed().iter().filter(|lapsed| time.contains(&lapsed.end)) {
             show(lapsed);
@@ -167,10 +174,10 @@ impl Book {
             Some((_, end)) => end <= now,
             None => !contract.is_held().any(),
         };
-        for contract in &mut self.contracts {
+        for contract in self.contracts.iter_mut() {
             if let Some((start, end)) = contract.dates {
-                running += if start < now { contract.bill } else { Lanes::ZERO };
-                expired += if end <= now { contract.bill } else { Lanes::ZERO };
+                running += contract.bill * f64::from(start < now);
+                expired += contract.bill * f64::from(end <= now);
             } else {
                 running += contract.bill.when(contract.start().lt(now));
                 expired += contract.bill.when(contract.end().le(now));
@@ -178,14 +185,7 @@ impl Book {
             }
             over += usize::from(is_over(contract));
         }
-        // Contracts are large, and those at the front go without moving the others.
-        while over > 0 && is_over(&self.contracts[0]) {
-            self.contracts.pop_front();
-            over -= 1;
-        }
-        if over > 0 {
-            self.contracts.retain(|contract| !is_over(contract));
-        }
+        self.contracts.remove(over, is_over);
         Some((expired, running))
     }
 
@@ -193,7 +193,7 @@ impl Book {
         let calendar = &plan.calendar;
         vectorized! {
             if order.size.gt(0.0).any() {
-                let contract = self.contracts.push_back_mut(Contract::new(plan, order, month, seen, &mut self.cache));
+                let contract = self.contracts.push(Contract::new(plan, order, month, seen, &mut self.cache));
                 if contract.is_paid_ahead && !is_inherited(plan, contract) {
                     let prepaid = contract.money(|schedule| schedule.credited(Hours::ZERO, Hours::NEVER, calendar));
                     self.settled.get_or_insert_default().advanced += prepaid;
@@ -248,7 +248,7 @@ impl Book {
         self.charge_fee(plan, index, paths, fee, month);
         swapped.drop_from(!paths);
         self.contracts[index].drop_from(paths);
-        self.contracts.push_back(swapped);
+        self.contracts.push(swapped);
         self.unchanged_until = OUTDATED;
     }
 
@@ -295,7 +295,7 @@ impl Book {
 
     pub fn sales(&self, plan: &Plan, month: Month, prices: &By<ResourceId, Price>) -> Sales {
         let (mut sales, calendar) = (Sales::default(), &plan.calendar);
-        for contract in &self.contracts {
+        for contract in self.contracts.iter() {
             let offer = &plan.offers[contract.offer];
             let (Some(ownership), &[gpu]) = (offer.ownership(), offer.capacity().held()) else { continue };
             let ends = contract.end().le(calendar.end_of(month));
@@ -353,7 +353,7 @@ impl Book {
     #[inline(always)]
     pub fn owed_after(&self, plan: &Plan) -> Money<Lanes> {
         let mut owed = self.fees_beyond;
-        for contract in &self.contracts {
+        for contract in self.contracts.iter() {
             owed += contract.money(|schedule| schedule.binding(plan.calendar.end(), &plan.calendar));
         }
         owed
@@ -365,7 +365,7 @@ impl Book {
         let now = plan.calendar.start_of(month);
         vectorized! {
             let (mut owed, mut weighted, mut bills) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-            for contract in &self.contracts {
+            for contract in self.contracts.iter() {
                 let mut due = match contract.dates {
                     Some((start, end)) if contract.is_take_or_pay => contract.bill * (end - start.max(now)),
                     _ => contract.money(|schedule| schedule.owed(month, &plan.calendar)).0,

@@ -2,6 +2,7 @@
 
 mod book;
 mod pools;
+mod queue;
 mod schedules;
 mod signed;
 mod supply;

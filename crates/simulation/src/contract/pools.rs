@@ -1,5 +1,7 @@
 //! The pools that a book's contracts add up to, between two of their dates.
 
+use std::hint::black_box;
+
 use gpuhedge_base::math::{Hours, Lanes, Mask, Reused, vectorized};
 use gpuhedge_scenario::{
     index::Month,
@@ -75,7 +77,7 @@ impl Book {
     #[inline(always)]
     fn next_cut(&self, now: Lanes, is_together: bool) -> Lanes {
         let (mut next, mut soonest, earliest) = (Lanes::INFINITY, f64::INFINITY, now[0]);
-        for contract in &self.contracts {
+        for contract in self.contracts.iter() {
             if let Some((start, end)) = contract.dates.filter(|_| is_together) {
                 let moment = if start.0 > earliest { start.0 } else { end.0 };
                 soonest = if earliest < moment && moment < soonest { moment } else { soonest };
@@ -98,42 +100,47 @@ impl Book {
             let end = cut.min(latest);
             let span = Interval::between(start, end);
             for contract in self.contracts.iter().filter(|contract| !matches!(contract.supply, Supply::Discount)) {
-                let (mut size, mut bill, mut list_at_signing) = (contract.capacity, contract.bill, contract.list_at_signing);
                 if contract.dates.is_some_and(|(from, until)| is_together && !(from..until).contains(&Hours(start[0]))) {
                     continue;
                 }
+                let (mut size, mut bill, mut list_at_signing) = (&contract.capacity, &contract.bill, &contract.list_at_signing);
+                let (hourly, where_live);
                 if !contract.has_level_bills {
-                    bill = contract.hourly_bill(month, &span, &plan.calendar).0;
+                    hourly = contract.hourly_bill(month, &span, &plan.calendar).0;
+                    bill = &hourly;
                 }
                 if contract.dates.is_none() || !is_together {
                     let live = contract.is_live(start) & size.gt(0.0);
-                    if !live.any() {
+                    where_live = [size.when(live), bill.when(live), list_at_signing.when(live)];
+                    [size, bill, list_at_signing] = where_live.each_ref();
+                    if size.is_zero() {
                         continue;
                     }
-                    (size, bill, list_at_signing) = (size.when(live), bill.when(live), list_at_signing.when(live));
                 }
+                let (size, bill, list_at_signing) = black_box((size, bill, list_at_signing));
                 varies |= !contract.has_level_bills || contract.is_paid_ahead;
-                let (line, zero) = (contract.line, Lanes::ZERO);
-                let pool = pool_of(&mut self.pools, contract);
-                let holding = match self.holdings.iter().position(|holding| (holding.line, holding.pool) == (line, pool)) {
+                let holding = match holding_of(&self.holdings, &self.pools, contract) {
                     Some(index) => {
                         let known = &mut self.holdings[index];
-                        (known.capacity, known.bill) = (known.capacity + size, known.bill + bill);
-                        known.list_at_signing += list_at_signing;
+                        known.capacity += *size;
+                        known.bill += *bill;
+                        known.list_at_signing += *list_at_signing;
                         known
                     }
                     None => {
                         let new = self.holdings.add();
-                        (new.line, new.pool) = (line, pool);
-                        (new.capacity, new.bill, new.list_at_signing) = (size, bill, list_at_signing);
+                        (new.line, new.pool) = (contract.line, pool_of(&mut self.pools, contract));
                         new.prepaid = None;
+                        new.capacity = *size;
+                        new.bill = *bill;
+                        new.list_at_signing = *list_at_signing;
                         new
                     }
                 };
                 if contract.is_paid_ahead {
                     let credited = contract.hourly_credit(&span, &plan.calendar).0.when(size.gt(0.0));
                     let lost = credited * (plan.discount[contract.signing().month] - plan.discount[month]);
-                    let (prepaid, financing) = holding.prepaid.get_or_insert((zero, zero));
+                    let (prepaid, financing) = holding.prepaid.get_or_insert((Lanes::ZERO, Lanes::ZERO));
                     (*prepaid, *financing) = (*prepaid + credited, *financing + lost);
                 }
             }
@@ -172,6 +179,16 @@ pub fn pools_holding<'a>(
             }
         }
     }
+}
+
+#[inline(always)]
+fn holding_of(holdings: &[Holding], pools: &[Pool], contract: &Contract) -> Option<usize> {
+    for (index, holding) in holdings.iter().enumerate() {
+        if holding.line == contract.line && pools[holding.pool].is_home_of(contract) {
+            return Some(index);
+        }
+    }
+    None
 }
 
 /// The index of the pool that a contract belongs to, which is added if it is new.

@@ -81,13 +81,12 @@ impl Ending {
 pub struct Interval {
     from: Lanes,
     until: Lanes,
-    is_even: bool,
 }
 
 impl Interval {
     #[inline(always)]
     pub fn between(from: Lanes, until: Lanes) -> Self {
-        Self { from, until, is_even: from.is_even() && until.is_even() }
+        Self { from, until }
     }
 }
 
@@ -114,7 +113,11 @@ pub fn list_price(
     prices: &By<ResourceId, Price>,
     drawn: &Drawn,
 ) -> Lanes {
-    if month == Month::TODAY { drawn[plan.resources[resource].on_demand] } else { prices[resource].on_demand }
+    *std::hint::black_box(if month == Month::TODAY {
+        &drawn[plan.resources[resource].on_demand]
+    } else {
+        &prices[resource].on_demand
+    })
 }
 
 impl Contract {
@@ -209,7 +212,7 @@ impl Contract {
         } else {
             self.end() - self.start()
         };
-        moment.ge(due) & length.gt(moment - due)
+        length.gt(moment.ge(due).pick(moment - due, f64::INFINITY))
     }
 
     /// False if that is known to be nowhere, which is much quicker to tell.
@@ -270,7 +273,9 @@ impl Contract {
     fn during(&self, span: &Interval, charge: impl Fn(&Schedule, (Hour, Hour)) -> Charge) -> Money<Lanes> {
         let moments = |lane: usize| (Hours(span.from[lane]), Hours(span.until[lane]));
         match self.schedules.shared() {
-            Some(schedule) if span.is_even => self.at_its_size(charge(schedule, moments(0))),
+            Some(schedule) if span.from.is_even() && span.until.is_even() => {
+                self.at_its_size(charge(schedule, moments(0)))
+            }
             _ => self.path_by_path(&|schedule, lane| charge(schedule, moments(lane))),
         }
     }

@@ -4,10 +4,11 @@
 //! taken from its first paths, and counts and sums the rest. The percentiles are still exact.
 
 use gpuhedge_base::math::{LANES, Lanes};
+use gpuhedge_scenario::metric::Metric;
 
 use super::{
     Numbers,
-    near_percentile::{BATCH, NearPercentile, Ranked, SHARES, add_near},
+    near_percentile::{BATCH, NearPercentile, Ranked, SHARES, Tails, add_near},
     put_in_order,
     replicates::Replicates,
 };
@@ -21,20 +22,31 @@ pub struct Column {
     /// With NaN where a path has none: all values, or those that wait for the windows. Outcomes put them in order of path.
     values: Vec<f64>,
     windows: Option<Box<[NearPercentile; 3]>>,
+    tails: Tails,
     /// The path that the first of those that wait stands for. They are not yet among the replicates.
     first_waiting: usize,
 }
 
 impl Column {
     pub fn keeping_all() -> Self {
-        Self { replicates: Replicates::default(), values: Vec::new(), windows: None, first_waiting: 0 }
+        Self {
+            replicates: Replicates::default(),
+            values: Vec::new(),
+            windows: None,
+            tails: Tails::Both,
+            first_waiting: 0,
+        }
+    }
+
+    /// Once it is narrowed, it knows the mean of only the tail that is worse.
+    pub(super) fn of_metric(metric: Metric) -> Self {
+        Self { tails: if metric.higher_is_worse() { Tails::High } else { Tails::Low }, ..Self::keeping_all() }
     }
 
     /// An empty column that keeps what this one keeps.
     pub fn fresh(&self) -> Self {
-        let emptied =
-            |old: &[NearPercentile; 3]| old.each_ref().map(|old| NearPercentile::between(old.low, old.high));
-        Self { windows: self.windows.as_deref().map(emptied).map(Box::new), ..Self::keeping_all() }
+        let windows = self.windows.as_ref().map(|old| Box::new(old.each_ref().map(NearPercentile::emptied)));
+        Self { windows, tails: self.tails, ..Self::keeping_all() }
     }
 
     pub(super) fn mean_only(&self) -> Self {
@@ -58,10 +70,10 @@ impl Column {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, paths: &Numbers, values: Lanes) {
+    pub fn add(&mut self, paths: &Numbers, values: &Lanes) {
         if self.windows.is_none() {
             // A comparison with NaN fails, which leaves out values that are NaN and paths that are not wanted.
-            self.replicates.add(paths.turn, values, values.le(paths.wanted.pick(f64::INFINITY, f64::NAN)));
+            self.replicates.add(paths.turn, *values, values.le(paths.wanted.pick(f64::INFINITY, f64::NAN)));
             return paths.append(&mut self.values, values);
         }
         if self.values.is_empty() {
@@ -88,7 +100,7 @@ impl Column {
         column.reserve(count);
         for (first, block) in (0..).step_by(LANES).zip(values.chunks(LANES)) {
             let values = Lanes::from_fn(|lane| block.get(lane).copied().unwrap_or(f64::NAN));
-            column.add(&Numbers::in_sequence(first, 0..count), values);
+            column.add(&Numbers::in_sequence(first, 0..count), &values);
         }
         column
     }
@@ -132,7 +144,7 @@ impl Column {
                 }
             }
             None => {
-                self.windows = Some(Box::new(NearPercentile::around_percentiles(&self.values)));
+                self.windows = Some(Box::new(NearPercentile::around_percentiles(&self.values, self.tails)));
                 self.fill_windows();
                 self.values = Vec::new();
             }

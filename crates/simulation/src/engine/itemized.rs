@@ -55,7 +55,7 @@ impl Itemizer {
                 &balances.factors,
                 |share, allocation, rentals| {
                     usage.set(plan, month, share * hours, &book.pools, allocation);
-                    ledger.post(accounting, book, usage, std::iter::once(rentals));
+                    ledger.post(accounting, book, usage, move |_| rentals);
                 },
             );
             pacer.keep_pace(balances, placer, (case, &book.pools, listed), hours, &mut sourcing.leases);

@@ -1,6 +1,6 @@
 //! The values near one percentile, with counts and sums that stand for all the others.
 
-use gpuhedge_base::math::{LANES, Lanes, set_bits, vectorized};
+use gpuhedge_base::math::{LANES, Lanes, Vector, set_bits, vectorized};
 
 /// The percentiles that are reported.
 pub const SHARES: [f64; 3] = [0.05, 0.5, 0.95];
@@ -8,6 +8,14 @@ pub const SHARES: [f64; 3] = [0.05, 0.5, 0.95];
 pub(super) const BATCH: usize = 64;
 /// A bound lies this many standard errors from its percentile, so it misses about once in a million.
 const MARGIN: f64 = 5.0;
+
+/// The tails whose mean is wanted.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Tails {
+    Low,
+    High,
+    Both,
+}
 
 /// The values between two bounds. Those on a bound are counted, since whole runs can share one value.
 #[derive(Debug, Clone, Default)]
@@ -21,7 +29,8 @@ pub(super) struct NearPercentile {
     /// How many are at most `high`.
     pub(super) through_high: usize,
     /// The sum and the sum of squares of the distances to the values past the window on the tail's side.
-    pub(super) tail: [f64; 2],
+    /// `None` for a tail that nobody will ask about.
+    pub(super) tail: Option<[f64; 2]>,
 }
 
 /// The values around one percentile, by rank.
@@ -39,7 +48,7 @@ fn ranks_around(share: f64, count: f64) -> (f64, f64) {
 
 impl NearPercentile {
     /// An empty window for each percentile of the values to come, going by some first ones.
-    pub fn around_percentiles(values: &[f64]) -> [Self; 3] {
+    pub fn around_percentiles(values: &[f64], tails: Tails) -> [Self; 3] {
         let mut known: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
         let count = known.len();
         // Each selection splits the values, so a later one looks only between the ranks that are in place.
@@ -50,10 +59,12 @@ impl NearPercentile {
             placed.push(rank);
             *known[from..until].select_nth_unstable_by(rank - from, f64::total_cmp).1
         };
-        SHARES.map(|share| {
-            let (low, high) = ranks_around(share, count as f64);
+        let has_tail = [tails != Tails::High, false, tails != Tails::Low];
+        std::array::from_fn(|index| {
+            let (low, high) = ranks_around(SHARES[index], count as f64);
             let high = if high >= count as f64 { f64::MAX } else { at(high as usize) };
-            Self::between(if low < 0.0 { f64::MIN } else { at(low as usize) }, high)
+            let low = if low < 0.0 { f64::MIN } else { at(low as usize) };
+            Self { low, high, tail: has_tail[index].then_some([0.0; 2]), ..Self::default() }
         })
     }
 
@@ -75,11 +86,12 @@ impl NearPercentile {
         let passed = inside
             .iter()
             .map(|value| if index == 0 { (value - low).min(0.0) } else { (value - high).max(0.0) });
-        let [sum, squares] = self.tail;
-        let tail = [
-            sum + outer * shift + passed.clone().sum::<f64>(),
-            squares + shift * (2.0 * sum + outer * shift) + passed.map(|off| off * off).sum::<f64>(),
-        ];
+        let tail = self.tail.map(|[sum, squares]| {
+            [
+                sum + outer * shift + passed.clone().sum::<f64>(),
+                squares + shift * (2.0 * sum + outer * shift) + passed.map(|off| off * off).sum::<f64>(),
+            ]
+        });
         let through = |counts: &dyn Fn(f64) -> bool| {
             self.through_low + inside.iter().filter(|&&value| counts(value)).count()
         };
@@ -89,15 +101,15 @@ impl NearPercentile {
         *self = Self { low, high, below, through_low, inside, through_high, tail };
     }
 
-    pub fn between(low: f64, high: f64) -> Self {
-        Self { low, high, ..Self::default() }
+    pub fn emptied(&self) -> Self {
+        Self { low: self.low, high: self.high, tail: self.tail.map(|_| [0.0; 2]), ..Self::default() }
     }
 
     pub fn merge(&mut self, more: Self) {
         self.below += more.below;
         self.through_low += more.through_low;
         self.through_high += more.through_high;
-        self.tail = [self.tail[0] + more.tail[0], self.tail[1] + more.tail[1]];
+        self.tail = self.tail.zip(more.tail).map(|(own, more)| [own[0] + more[0], own[1] + more[1]]);
         self.inside.extend(more.inside);
     }
 
@@ -127,12 +139,13 @@ impl NearPercentile {
 
     #[inline(always)]
     fn add_to_tail(&mut self, values: &[f64], distance: impl Fn(Lanes) -> Lanes) {
+        let Some(tail) = &mut self.tail else { return };
         let (mut sum, mut squares) = (Lanes::ZERO, Lanes::ZERO);
         for &block in values.as_chunks::<LANES>().0 {
-            let distance = distance(Lanes(block));
+            let distance = distance(Vector(block));
             (sum, squares) = (sum + distance, squares + distance * distance);
         }
-        self.tail = [self.tail[0] + sum.stored().sum(), self.tail[1] + squares.stored().sum()];
+        *tail = [tail[0] + sum.stored().sum(), tail[1] + squares.stored().sum()];
     }
 }
 
@@ -175,6 +188,7 @@ impl Ranked {
     pub fn tail(&mut self, size: usize, highest: bool) -> (f64, f64) {
         let edge = self.at(if highest { self.count - size } else { size - 1 });
         let NearPercentile { low, high, through_low, ref inside, tail, .. } = self.window;
+        let tail = tail.expect("a column keeps the tail that is worse");
         // Those on the outer bound are at no distance from it, and count with those beyond it.
         let (bound, outer) =
             if highest { (high, self.count - through_low - inside.len()) } else { (low, through_low) };

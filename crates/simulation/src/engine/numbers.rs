@@ -44,7 +44,7 @@ impl Numbers {
     }
 
     #[inline(always)]
-    pub fn append(&self, kept: &mut Vec<f64>, values: Lanes) {
+    pub fn append(&self, kept: &mut Vec<f64>, values: &Lanes) {
         if self.count == LANES {
             // A copy of a known length needs no call.
             kept.extend_from_slice(&values.0);

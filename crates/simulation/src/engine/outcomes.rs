@@ -11,7 +11,6 @@ use gpuhedge_scenario::{
     metric::Metric,
     plan::Plan,
 };
-use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::{
@@ -40,8 +39,8 @@ pub struct Outcomes {
 pub struct StrategyOutcomes {
     /// In the order of `Metric::ALL`.
     overall: Vec<Column>,
-    /// By `[year, metric]`, in the order of `Metric::MAIN`.
-    yearly: Array2<Column>,
+    /// For each year, in the order of `Metric::MAIN`.
+    yearly: Vec<[Column; Metric::MAIN.len()]>,
     /// Both are empty unless the engine was asked for accounts.
     accounts: Arc<[Account]>,
     account_columns: Vec<Column>,
@@ -65,7 +64,7 @@ impl StrategyOutcomes {
                 .expect("a run keeps the budget that its plan checks");
         }
         match year.zip(Metric::MAIN.iter().position(|&main| main == metric)) {
-            Some(cell) => &self.yearly[cell],
+            Some((year, main)) => &self.yearly[year][main],
             None => &self.overall[metric as usize],
         }
     }
@@ -75,7 +74,7 @@ impl StrategyOutcomes {
             return &mut self.account_columns[at];
         }
         match year.zip(Metric::MAIN.iter().position(|&main| main == metric)) {
-            Some(cell) => &mut self.yearly[cell],
+            Some((year, main)) => &mut self.yearly[year][main],
             None => &mut self.overall[metric as usize],
         }
     }
@@ -92,7 +91,7 @@ impl StrategyOutcomes {
     fn with_columns(&self, change: fn(&Column) -> Column) -> Self {
         Self {
             overall: self.overall.iter().map(change).collect(),
-            yearly: self.yearly.map(change),
+            yearly: self.yearly.iter().map(|year| year.each_ref().map(change)).collect(),
             accounts: self.accounts.clone(),
             account_columns: self.account_columns.iter().map(change).collect(),
             losses: self.losses.clone(),
@@ -118,7 +117,7 @@ impl StrategyOutcomes {
     }
 
     fn columns(&mut self) -> impl Iterator<Item = &mut Column> {
-        self.overall.iter_mut().chain(&mut self.yearly).chain(&mut self.account_columns)
+        self.overall.iter_mut().chain(self.yearly.as_flattened_mut()).chain(&mut self.account_columns)
     }
 }
 
@@ -171,12 +170,12 @@ impl Outcomes {
 
     fn new(Engine { plan, has_accounts, .. }: Engine) -> Self {
         let accounts: Arc<[_]> = if has_accounts { Account::all(plan).into() } else { Arc::default() };
-        let (years, column) = (plan.calendar.years(), Column::keeping_all());
+        let years = plan.calendar.years();
         let of = |lines: usize| StrategyOutcomes {
-            overall: vec![column.clone(); Metric::ALL.len()],
-            yearly: Array2::from_elem((years, Metric::MAIN.len()), column.clone()),
+            overall: Metric::ALL.map(Column::of_metric).into(),
+            yearly: vec![Metric::MAIN.map(Column::of_metric); years],
             accounts: accounts.clone(),
-            account_columns: vec![column.clone(); accounts.len()],
+            account_columns: vec![Column::keeping_all(); accounts.len()],
             losses: vec![Replicates::default(); years + 1],
             totals: Totals::zero(plan, lines),
             expiries: By::filled(Expiry::default(), plan.months() + 1),
@@ -193,7 +192,7 @@ impl Outcomes {
             for (column, values) in
                 strategy.account_columns.iter_mut().zip(shared.of(index, &strategy.accounts))
             {
-                column.add(&block.numbers, values);
+                column.add(&block.numbers, &values);
             }
         }
     }
@@ -229,13 +228,13 @@ impl Recorder for Outcomes {
                 let metrics = block.metrics(index, lowest_cost);
                 strategy.losses[0].add(numbers.turn, Lanes::ONE.when(metrics[Metric::Savings as usize].lt(0.0)), wanted);
                 for (column, values) in strategy.overall.iter_mut().zip(&metrics) {
-                    column.add(numbers, *values);
+                    column.add(numbers, values);
                 }
-                for (year, losses) in strategy.losses[1..].iter_mut().enumerate() {
+                for (year, (losses, columns)) in strategy.losses[1..].iter_mut().zip(&mut strategy.yearly).enumerate() {
                     let metrics @ [_, _, savings, _] = block.yearly_metrics(index, year);
                     losses.add(numbers.turn, Lanes::ONE.when(savings.lt(0.0)), wanted);
-                    for (metric, values) in metrics.iter().enumerate() {
-                        strategy.yearly[[year, metric]].add(numbers, *values);
+                    for (column, values) in columns.iter_mut().zip(&metrics) {
+                        column.add(numbers, values);
                     }
                 }
                 let some = (numbers.count < LANES).then_some(&wanted);
@@ -258,7 +257,7 @@ impl Recorder for Outcomes {
             strategy.losses.iter_mut().zip(&more.losses).for_each(|(losses, more)| losses.merge(more));
             strategy
                 .columns()
-                .zip(more.overall.into_iter().chain(more.yearly).chain(more.account_columns))
+                .zip(more.overall.into_iter().chain(more.yearly.into_flattened()).chain(more.account_columns))
                 .for_each(|(column, more)| column.merge(more));
         }
     }
@@ -315,7 +314,7 @@ impl Engine<'_> {
         let empty = vec![Column::keeping_all(); self.plan.strategies.len()];
         let observe = |columns: &mut Vec<Column>, block: &Block| {
             for (strategy, column) in columns.iter_mut().enumerate() {
-                column.add(&block.numbers, figure(block, strategy));
+                column.add(&block.numbers, &figure(block, strategy));
             }
         };
         let mut columns = empty.clone();

@@ -1,6 +1,6 @@
 //! A mean whose standard error comes from the spread between independent replicates.
 
-use gpuhedge_base::math::{LANES, Lanes, Mask, vectorized};
+use gpuhedge_base::math::{LANES, Lanes, Mask, Vector, vectorized};
 
 use crate::sample::REPLICATES;
 
@@ -26,7 +26,7 @@ impl Replicates {
             for part in 0..REPLICATES / LANES {
                 let (mut sum, mut count) = (Lanes::ZERO, Lanes::ZERO);
                 for paths in values.as_chunks::<REPLICATES>().0 {
-                    let values = Lanes(paths.as_chunks().0[part]);
+                    let values = Vector(paths.as_chunks().0[part]);
                     (sum, count) = (sum + values.when(values.equals(values)), count + Lanes::ONE.when(values.equals(values)));
                 }
                 let part = (first / LANES + part) % self.sums.len();

@@ -17,7 +17,7 @@ use crate::{
     ledger::{Accounting, Demand, Ledger},
     placement::{LoneStream, PlacedWork, Placer, Rentals},
     policy::{Policy, Ports, Wants},
-    sample::{Batches, Paths, Period, PeriodLoads, Sampler},
+    sample::{Batches, Paths, Period, PeriodLoads, Sampled, Sampler},
 };
 
 pub(super) struct Simulator<'a> {
@@ -139,20 +139,17 @@ impl<'a> Simulator<'a> {
     fn sample(&mut self, numbers: &Numbers) -> Result<()> {
         let Self { plan, sampler, markets, demand, workspace: Workspace { placer, lone_stream, .. }, .. } =
             self;
-        sampler.sample_paths(numbers.turn, numbers.each, &mut |paths, month| {
-            for (spot, market) in [false, true].into_iter().zip(&mut *markets) {
-                if let Some(rentals) = market.get_mut(month) {
-                    placer.quote(plan, &paths.whole(month), spot, rentals);
-                }
+        sampler.sample_paths(numbers.turn, numbers.each)?;
+        let paths = &sampler.paths;
+        for (spot, market) in [false, true].into_iter().zip(&mut *markets) {
+            for (month, rentals) in market.entries_mut() {
+                placer.quote(plan, &paths.whole(month), spot, rentals);
             }
-            vectorized! {
-                demand.add_month(plan, month, &paths.months[month].work, markets[1][month].each());
-                if let Some(solver) = lone_stream {
-                    solver.add_month(plan, paths, month);
-                }
-            }
-        })?;
-        demand.share_out();
+        }
+        demand.add_up(plan, paths, &markets[1]);
+        if let Some(solver) = lone_stream {
+            solver.take_in(plan, paths);
+        }
         Ok(())
     }
 
@@ -198,7 +195,7 @@ impl<'a> Simulator<'a> {
                         market = own_market;
                     }
                     if let Some(books) = books {
-                        books[index][month] = book.contracts().iter().cloned().collect();
+                        books[index][month] = book.contracts().to_vec();
                     }
                     let accounting = Accounting { plan, demand, drawn: &paths.drawn };
                     ledger.post_decisions(accounting, month, book);
@@ -255,15 +252,18 @@ impl Workspace {
                 .min(month.next_year())
                 .min(month + self.longest_run)
                 .min(policy.next_act_after(month));
-            let mut until = month + 1;
-            while until < latest
-                && !paths.months[until].is_cut
-                && book.is_unchanged_until(plan.calendar.end_of(until))
-            {
-                until = until + 1;
-            }
+            let latest = if book.is_unchanged_until(plan.calendar.end_of(latest.before(1))) {
+                latest
+            } else {
+                plan.calendar.month_of(book.unchanged_until.max(start))
+            };
+            let is_whole = |later: &&Sampled| !later.is_cut;
+            let until = month
+                + 1
+                + paths.months.within(month + 1..latest.max(month + 1)).iter().take_while(is_whole).count();
             solver.place(plan, paths, (month, until), &book.pools, usage);
-            ledger.post(accounting, book, usage, market.within(month..until).iter().map(Rentals::each));
+            let market = market.within(month..until);
+            ledger.post(accounting, book, usage, move |at| market[at].each());
             return until.before(1);
         } else {
             play_period(
@@ -303,7 +303,7 @@ fn play_period(
     vectorized! {
         placer.place(accounting.plan, period, &book.pools, &market[month], #[inline(always)] |share, allocation, rentals| {
             usage.set(accounting.plan, month, share.map_or(*hours, |share| share * *hours), &book.pools, allocation);
-            ledger.post(accounting, book, usage, std::iter::once(rentals));
+            ledger.post(accounting, book, usage, move |_| rentals);
         });
     }
 }

@@ -3,7 +3,7 @@
 use gpuhedge_base::math::{Lanes, Mask};
 use gpuhedge_scenario::{
     index::{By, ResourceId},
-    plan::{Plan, Shift},
+    plan::Plan,
 };
 
 use super::Past;
@@ -12,16 +12,8 @@ use crate::sample::{Price, price_factor, supply_factor};
 impl Past<'_> {
     /// Whether some shift of prices or supply holds now and will pass.
     #[inline(always)]
-    pub fn is_passing(&self, plan: &Plan) -> bool {
-        for (index, shift) in plan.shifts.iter().enumerate() {
-            if shift.lasts.is_some()
-                && moves_the_market(shift)
-                && self.paths.phased(plan, index, self.month).gt(0.0).any()
-            {
-                return true;
-            }
-        }
-        false
+    pub fn is_passing(&self) -> bool {
+        self.paths.months[self.month].is_passing
     }
 
     /// Mean prices and supply over so many months from a month on. With no such months, supply is what lasts and prices are today's.
@@ -40,7 +32,7 @@ impl Past<'_> {
                 price.exists = seen.exists;
             }
         }
-        for (index, shift) in plan.shifts.iter().enumerate().filter(|(_, shift)| moves_the_market(shift)) {
+        for (index, shift) in plan.shifts.iter().enumerate().filter(|(_, shift)| shift.moves_the_market()) {
             let now = self.paths.phased(plan, index, self.month);
             let (mean, level) = match (shift.lasts, months) {
                 (None, _) => (now, Lanes::ONE),
@@ -74,9 +66,4 @@ impl Past<'_> {
             price.supply = (drawn[resource.supply] * price.supply).min(1.0).when(is_open);
         }
     }
-}
-
-#[inline(always)]
-fn moves_the_market(shift: &Shift) -> bool {
-    shift.price.is_some() || shift.supply.is_some()
 }

@@ -42,6 +42,7 @@ impl<'a> Past<'a> {
     }
 
     /// Whether the scenario lets any provider fail.
+    #[inline(always)]
     pub fn can_fail(&self) -> bool {
         !self.paths.months[self.month].failed.is_empty()
     }

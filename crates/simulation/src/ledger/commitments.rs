@@ -1,6 +1,6 @@
 //! A run's bills: to each line of contracts, to the streams that used them, and the rest to overhead.
 
-use gpuhedge_base::math::{Hours, Lanes};
+use gpuhedge_base::math::Lanes;
 use gpuhedge_scenario::{
     instrument::{Capacity, Offer},
     plan::Plan,
@@ -20,18 +20,21 @@ impl Ledger {
         accounting: Accounting,
         book: &Book,
         usage: &PlacedWork,
+        (hours, discount): (&Lanes, f64),
     ) -> Lanes {
-        let (hours, discount) = length_and_discount(accounting.plan, usage);
         for holding in book.holdings.iter() {
             let (line, unit) = (&mut self.totals.lines[holding.line], &usage.pools[holding.pool]);
-            let (billed, units) = (holding.bill * hours, holding.capacity * hours);
+            let billed = holding.bill * *hours;
             line.billed += billed;
-            line.used += holding.bill * unit.busy.0;
             line.cost += billed * discount;
-            line.gpu_hours += if let Some(rented) = &unit.rented { units * rented.gpus } else { units };
+            line.used += holding.bill * unit.busy.0;
             line.list += holding.capacity * unit.list;
+            match &unit.rented {
+                None => line.gpu_hours += holding.capacity * *hours,
+                Some(rented) => line.gpu_hours += holding.capacity * *hours * rented.gpus,
+            }
             if let Some((_, financing)) = &holding.prepaid {
-                line.cost += *financing * hours;
+                line.cost += *financing * *hours;
             }
             if let use_rate @ f64::MIN_POSITIVE.. = book.pools[holding.pool].use_rate {
                 let power = holding.capacity * unit.busy.0 * use_rate;
@@ -41,25 +44,24 @@ impl Ledger {
         }
         let [mut hourly_cash, mut overhead, mut overhead_cost] = [Lanes::ZERO; 3];
         for (pool, unit) in book.pools.iter().zip(&usage.pools) {
-            let (flows, Hours(busy)) = (&mut self.totals.flows, unit.busy);
-            let (billed, used, idle) = (pool.bill * hours, pool.bill * busy, pool.capacity * (hours - busy));
-            flows.list_at_signing += pool.list_at_signing * hours;
+            let (flows, busy) = (&mut self.totals.flows, &unit.busy.0);
+            flows.list_at_signing += pool.list_at_signing * *hours;
             flows.idle_list += pool.capacity * (unit.list - unit.busy_list);
             match &unit.rented {
                 None => {
                     flows.busy_list += pool.capacity * unit.busy_list;
-                    flows.busy_hours += pool.capacity * busy;
-                    flows.idle_hours += idle;
+                    flows.busy_hours += pool.capacity * *busy;
+                    flows.idle_hours += pool.capacity * (*hours - *busy);
                 }
                 Some(rented) => {
                     flows.busy_list += rented.busy_list;
                     flows.busy_hours += rented.busy_gpus;
-                    flows.idle_hours += idle * rented.gpus;
+                    flows.idle_hours += pool.capacity * (*hours - *busy) * rented.gpus;
                     if is_uneven(accounting.plan, pool) {
                         // Its work was worth more or less than a mean unit's, at signing as now.
                         let extra = rented.busy_list - pool.capacity * unit.busy_list;
                         flows.list_at_signing +=
-                            extra * (pool.list_at_signing * hours).over_or_zero(pool.capacity * unit.list);
+                            extra * (pool.list_at_signing * *hours).over_or_zero(pool.capacity * unit.list);
                     }
                 }
             }
@@ -69,15 +71,16 @@ impl Ledger {
                 self.cash -= earned;
                 (overhead, overhead_cost) = (overhead - earned, overhead_cost - earned * discount);
             }
+            let (billed, used) = (pool.bill * *hours, pool.bill * *busy);
+            (self.billed, self.used, overhead) =
+                (self.billed + billed, self.used + used, overhead + (billed - used));
             let mut hourly_cost = pool.bill * discount;
             hourly_cash += pool.bill;
             if let Some((prepaid, financing)) = &pool.prepaid {
                 hourly_cash -= *prepaid;
                 hourly_cost += *financing;
             }
-            (self.billed, self.used) = (self.billed + billed, self.used + used);
-            (overhead, overhead_cost) =
-                (overhead + (billed - used), overhead_cost + hourly_cost * (hours - busy));
+            overhead_cost += hourly_cost * (*hours - *busy);
             for (stream, taken) in &unit.users {
                 self.totals.streams[*stream].committed += pool.bill * *taken;
                 self.charges[*stream].money += hourly_cost * *taken;
@@ -87,7 +90,7 @@ impl Ledger {
             }
             if let Some(detail) = self.months.get_mut(usage.first) {
                 match pool.supply {
-                    Supply::Firm(resource) => detail.held[resource] += pool.capacity * hours,
+                    Supply::Firm(resource) => detail.held[resource] += pool.capacity * *hours,
                     Supply::Rented(_) | Supply::Provisioned(_) => {
                         detail.spend_commitments += pool.capacity * unit.list
                     }
@@ -97,7 +100,7 @@ impl Ledger {
         }
         self.share_overhead(accounting, usage.first, overhead, overhead_cost);
         if !self.months.is_empty() {
-            self.post_order(accounting.plan, book, usage, (hours, discount));
+            self.post_order(accounting.plan, book, usage, (*hours, discount));
         }
         hourly_cash
     }
@@ -117,18 +120,4 @@ impl Ledger {
 fn is_uneven(plan: &Plan, pool: &Pool) -> bool {
     let has_rates = |offer: &Offer| matches!(offer.capacity(), Capacity::Rented(gpus) if gpus.iter().any(|gpu| gpu.1 != 1.0));
     pool.supply.rented().is_empty() || plan.offers.iter().any(has_rates)
-}
-
-/// A run's hours, and what money that is spread evenly over them is worth today.
-#[inline(always)]
-fn length_and_discount(plan: &Plan, usage: &PlacedWork) -> (Lanes, f64) {
-    if let Some(hours) = usage.part {
-        return (hours.0, plan.discount[usage.first]);
-    }
-    let (mut hours, mut discounted) = (0.0, 0.0);
-    for month in usage.first.until(usage.first + usage.months) {
-        hours += plan.calendar.hours_in(month).0;
-        discounted += plan.calendar.hours_in(month).0 * plan.discount[month];
-    }
-    (hours.into(), discounted / hours)
 }

@@ -1,6 +1,6 @@
 //! The work that is asked for, which cost per token divides by and overheads are shared by.
 
-use gpuhedge_base::math::{Lanes, vectorized};
+use gpuhedge_base::math::{Lanes, one_by_one, vectorized, zero};
 use gpuhedge_scenario::{
     index::{By, Id, Month, StreamId},
     plan::Plan,
@@ -8,7 +8,7 @@ use gpuhedge_scenario::{
 use gpuhedge_serving::Phase;
 use ndarray::{Array2, ArrayView1};
 
-use crate::{placement::Rental, sample::Work};
+use crate::{placement::Rentals, sample::Paths};
 
 /// What is asked for on a block of paths, which is the same for every strategy.
 #[derive(Debug, Clone, Default)]
@@ -37,36 +37,35 @@ impl Demand {
         }
     }
 
-    /// Takes in the months one after another, from the first.
-    #[inline(always)]
-    pub fn add_month(
-        &mut self,
-        plan: &Plan,
-        month: Month,
-        work: &By<StreamId, Work>,
-        rentals: &By<StreamId, Rental>,
-    ) {
-        let discount = plan.discount[month];
-        if month == Month::TODAY {
-            self.yearly_tokens.fill(Lanes::ZERO);
-            (self.total_tokens, self.list_cost, self.value) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-        }
-        let (mut value, mut tokens) = (Lanes::ZERO, Lanes::ZERO);
-        for ((index, stream), work) in plan.streams.entries().zip(work) {
-            value += work.volume * rentals[index].cheapest;
-            if let Some(share) = self.shares.get_mut([month.position(), index.position()]) {
-                *share = work.volume * rentals[index].cheapest;
+    pub fn add_up(&mut self, plan: &Plan, paths: &Paths, market: &By<Month, Rentals>) {
+        let (months, discounts) = (paths.months.as_slice(), plan.discount.as_slice());
+        vectorized! {
+            let [mut value, mut list_cost, mut total_tokens] = [Lanes::ZERO; 3];
+            zero(&mut self.monthly_tokens, months.len());
+            for (index, stream) in plan.streams.entries() {
+                let mut shares = (!self.shares.is_empty()).then(|| self.shares.column_mut(index.position()));
+                for (at, (month, rentals)) in months.iter().zip(market).enumerate() {
+                    let worth = month.work[index].volume * rentals.each()[index].cheapest;
+                    (value, list_cost) = (value + worth, list_cost + worth * discounts[at]);
+                    if let Some(shares) = &mut shares {
+                        shares[at] = worth;
+                    }
+                }
+                // Prefill and decode are the same tokens.
+                if plan.workloads[stream.workload].in_tokens && stream.phase != Phase::Prefill {
+                    for ((month, tokens), &discount) in months.iter().zip(&mut self.monthly_tokens).zip(discounts) {
+                        let work = &month.work[index];
+                        total_tokens += work.volume * discount * work.total_tokens;
+                        *tokens += work.volume * discount;
+                    }
+                }
             }
-            // Prefill and decode are the same tokens.
-            if plan.workloads[stream.workload].in_tokens && stream.phase != Phase::Prefill {
-                tokens += work.volume * discount;
-                self.total_tokens += work.volume * discount * work.total_tokens;
+            (self.value, self.list_cost, self.total_tokens) = (value, list_cost, total_tokens);
+            for (year, months) in self.yearly_tokens.iter_mut().zip(self.monthly_tokens.chunks(12)) {
+                *year = months.iter().map(|tokens| *one_by_one(tokens)).sum();
             }
         }
-        self.monthly_tokens[month] = tokens;
-        self.yearly_tokens[month.year()] += tokens;
-        self.list_cost += value * discount;
-        self.value += value;
+        self.share_out();
     }
 
     #[inline(always)]
@@ -74,8 +73,8 @@ impl Demand {
         self.shares.get([month.position(), stream.position()])
     }
 
-    /// Turns each month's values into shares, once all months are in.
-    pub fn share_out(&mut self) {
+    /// Turns each month's values into shares.
+    fn share_out(&mut self) {
         if self.shares.is_empty() {
             return;
         }

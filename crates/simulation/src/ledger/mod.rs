@@ -12,7 +12,7 @@ pub use order::CommittedUse;
 use rent::UsualSums;
 pub use totals::{Expiry, Itemized, LineTotals, StreamTotals, Totals};
 
-use gpuhedge_base::math::{Lanes, Money, one_by_one, vectorized, zero};
+use gpuhedge_base::math::{Hours, Lanes, Money, one_by_one, vectorized, zero};
 use gpuhedge_scenario::{
     index::{By, Id, Month, ResourceId, StreamId},
     plan::Plan,
@@ -165,34 +165,47 @@ impl Ledger {
         }
     }
 
-    /// Posts a run, and leaves its last month open. `rentals` has each stream's for each of its months in turn.
+    /// Posts a run, and leaves its last month open. `rentals` gives each stream's in the run's n-th month.
     pub fn post<'r>(
         &mut self,
         accounting: Accounting,
         book: &Book,
         usage: &PlacedWork,
-        rentals: impl Iterator<Item = &'r By<StreamId, Rental>> + Clone,
+        rentals: impl Fn(usize) -> &'r By<StreamId, Rental> + Copy,
     ) {
-        let plan = accounting.plan;
         vectorized! {
-            let hourly_cash = if book.pools.is_empty() { Lanes::ZERO } else { self.post_commitments(accounting, book, usage) };
-            let hours = if let Some(hours) = &usage.part { hours.0 } else { plan.calendar.hours_in(usage.first).into() };
-            let (mut cash, mut peak) = (self.cash + hourly_cash * hours, self.peak_month_spend);
+            let (plan, rentals, count, is_part) = (accounting.plan, rentals, usage.months, usage.part.is_some());
+            let discounts = plan.discount.within(usage.first..usage.first + count);
+            let lengths = plan.calendar.hours_within(usage.first..usage.first + count);
+            let mut hourly_cash = Lanes::ZERO;
+            if !book.pools.is_empty() {
+                let (hours, discount) = match usage.part {
+                    Some(Hours(hours)) => (hours, discounts[0]),
+                    None => length_and_discount(lengths, discounts),
+                };
+                hourly_cash = self.post_commitments(accounting, book, usage, (&hours, discount));
+                self.cash += hourly_cash * if is_part { hours } else { lengths[0].into() };
+            }
             for stream in plan.streams.ids() {
-                let mut sums = UsualSums::NONE;
-                for (at, (rentals, served)) in rentals.clone().zip(&usage.work[stream.position()..]).enumerate() {
-                    let (month, rental) = (usage.first + at, &rentals[stream]);
+                let (mut sums, work) = (UsualSums::NONE, &usage.work[stream.position()..][..count]);
+                let (mut cash, mut peak) = (self.cash, self.peak_month_spend);
+                for at in 0..count {
+                    let (served, rental, discount) = (&work[at], &rentals(at)[stream], discounts[at]);
                     if at > 0 {
-                        (peak, cash) = (peak.max(cash), hourly_cash * plan.calendar.hours_in(month));
+                        (peak, cash) = (peak.max(cash), hourly_cash * lengths[at]);
                     }
-                    cash += sums.add(served, rental, plan.discount[month]);
-                    if usage.part.is_some() || rental.has_spot_or_lag {
-                        cash += self.post_the_rest(stream, served, rental, plan.discount[month]);
+                    cash += sums.add(served, rental, discount);
+                    if !rental.is_all_served {
+                        self.post_unserved(stream, served.overflow * rental.cheapest * rental.unserved, discount);
+                    }
+                    if is_part || !rental.is_plain {
+                        cash += self.post_the_rest(stream, served, rental, discount);
                     }
                 }
+                self.cash = cash;
+                self.peak_month_spend = peak;
                 self.post_usual(stream, &sums);
             }
-            (self.cash, self.peak_month_spend) = (cash, peak);
         }
     }
 
@@ -285,6 +298,16 @@ impl Ledger {
             self.spend += one_by_one(stream).api;
         }
     }
+}
+
+/// Some months' hours, and what money that is spread evenly over them is worth today.
+#[inline(always)]
+fn length_and_discount(lengths: &[Hours], discounts: &[f64]) -> (Lanes, f64) {
+    let (mut hours, mut discounted) = (0.0, 0.0);
+    for (Hours(length), discount) in lengths.iter().zip(discounts).map(one_by_one) {
+        (hours, discounted) = (hours + length, discounted + length * discount);
+    }
+    (hours.into(), discounted / hours)
 }
 
 #[inline(always)]

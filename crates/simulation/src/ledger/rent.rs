@@ -1,73 +1,52 @@
 //! One stream's work over a run, and what it pays for the part that no commitment does.
 
-use gpuhedge_base::math::{LANES, Lanes};
+use gpuhedge_base::math::Lanes;
 use gpuhedge_scenario::index::StreamId;
 
 use super::Ledger;
 use crate::placement::{Rental, Served};
 
-/// What any month has, summed over a run before it is posted. Work is by its on-demand value.
+/// What any month has, summed over a run before it is posted.
 pub(super) struct UsualSums {
+    /// The on-demand value of the work on commitments.
     committed: Lanes,
-    on_demand: Lanes,
     gpu_hours: Lanes,
     rent: Lanes,
-    unserved: Lanes,
     present_rent: Lanes,
-    present_unserved: Lanes,
 }
 
 impl UsualSums {
-    /// Adding to minus zero changes nothing at all, so the compiler leaves those additions out.
-    pub const NONE: Self = {
-        let none = Lanes([-0.0; LANES]);
-        Self {
-            committed: none,
-            on_demand: none,
-            gpu_hours: none,
-            rent: none,
-            unserved: none,
-            present_rent: none,
-            present_unserved: none,
-        }
-    };
+    pub const NONE: Self =
+        Self { committed: Lanes::ZERO, gpu_hours: Lanes::ZERO, rent: Lanes::ZERO, present_rent: Lanes::ZERO };
 
-    /// Returns the month's rent.
+    /// Returns the month's rent on demand.
     #[inline(always)]
     pub fn add(&mut self, served: &Served, rental: &Rental, discount: f64) -> Lanes {
-        let value = served.overflow * rental.cheapest;
-        let mut rent = value;
+        let rent = served.overflow * rental.on_demand.cost;
         self.committed += served.committed * rental.cheapest;
         self.gpu_hours += served.overflow * rental.on_demand.gpu_hours;
-        if rental.is_all_at_the_cheapest {
-            self.on_demand += value;
-        } else {
-            rent = served.overflow * rental.on_demand.cost;
-            self.on_demand += value * rental.on_demand.share;
-            self.add_unserved(value * rental.unserved, discount);
-        }
         (self.rent, self.present_rent) = (self.rent + rent, self.present_rent + rent * discount);
         rent
-    }
-
-    #[inline(always)]
-    fn add_unserved(&mut self, value: Lanes, discount: f64) {
-        (self.unserved, self.present_unserved) =
-            (self.unserved + value, self.present_unserved + value * discount);
     }
 }
 
 impl Ledger {
+    /// Work at the cheapest price is worth its rent. `post_the_rest` corrects that for work at any other.
     #[inline(always)]
     pub(super) fn post_usual(&mut self, stream: StreamId, run: &UsualSums) {
-        let (sums, charged) = (&mut self.totals.streams[stream], &mut self.charges[stream]);
+        let sums = &mut self.totals.streams[stream];
         sums.committed_value += run.committed;
-        sums.on_demand_value += run.on_demand;
+        sums.on_demand_value += run.rent;
         sums.on_demand += run.rent;
-        sums.unserved_value += run.unserved;
-        charged.money += run.present_rent;
-        charged.unserved_value += run.present_unserved;
+        self.charges[stream].money += run.present_rent;
         self.totals.flows.on_demand_hours += run.gpu_hours;
+    }
+
+    /// Work that is not served, by its on-demand value.
+    #[inline(always)]
+    pub(super) fn post_unserved(&mut self, stream: StreamId, value: Lanes, discount: f64) {
+        self.totals.streams[stream].unserved_value += value;
+        self.charges[stream].unserved_value += value * discount;
     }
 
     /// Posts a month's spot, lag, empty parts of replicas and work beyond a cap. Returns their rent.
@@ -79,12 +58,14 @@ impl Ledger {
         rental: &Rental,
         discount: f64,
     ) -> Lanes {
+        if let Some(beyond_cap) = &served.beyond_cap {
+            self.post_unserved(stream, *beyond_cap * rental.cheapest, discount);
+        }
         let (flows, sums, charged) =
             (&mut self.totals.flows, &mut self.totals.streams[stream], &mut self.charges[stream]);
         let (overflow, on_demand, mut rent) = (served.overflow, &rental.on_demand, Lanes::ZERO);
-        if let Some(beyond_cap) = &served.beyond_cap {
-            sums.unserved_value += *beyond_cap * rental.cheapest;
-            charged.unserved_value += *beyond_cap * rental.cheapest * discount;
+        if !rental.is_plain {
+            sums.on_demand_value -= overflow * (on_demand.cost - rental.cheapest * on_demand.share);
         }
         if let Some(lag_cost) = &rental.lag_cost {
             flows.lag_cost += overflow * *lag_cost;

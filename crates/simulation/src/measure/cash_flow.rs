@@ -110,7 +110,7 @@ impl Recorder for CashRecorder<'_> {
                         *sum += hours.when(wanted);
                     }
                     if let Some(kept) = &kept {
-                        kept.append(&mut sums.cash, detail.cash);
+                        kept.append(&mut sums.cash, &detail.cash);
                     }
                     before = &detail.money_so_far;
                 }

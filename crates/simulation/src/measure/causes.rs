@@ -251,10 +251,10 @@ impl Recorder for FactRecorder<'_> {
         self.played.extend(numbers.paths());
         for index in 0..self.facts.len() {
             let values = self.value(self.facts[index], block);
-            numbers.append(&mut self.values[index], values);
+            numbers.append(&mut self.values[index], &values);
         }
         for (strategy, costs) in self.costs.iter_mut().enumerate() {
-            numbers.append(costs, block.cost(strategy));
+            numbers.append(costs, &block.cost(strategy));
         }
     }
 

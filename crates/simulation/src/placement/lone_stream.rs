@@ -3,17 +3,13 @@
 //! Without a cap, a sublet or replicas it takes every committed hour that it can, whatever renting costs, so no programme
 //! is set up. Each step goes through all the months, so that the processor need not wait for one to begin the next.
 
-use gpuhedge_base::math::{Hours, Lanes, one_by_one, vectorized};
+use gpuhedge_base::math::{Half, Lanes, one_by_one, vectorized};
 use gpuhedge_scenario::{
     index::{Id, Month, ResourceId, StreamId},
     plan::Plan,
 };
 
-use super::{
-    PlacedWork,
-    merit::{self, Merit},
-    problem::serve,
-};
+use super::{PlacedWork, merit, problem::serve};
 use crate::{
     contract::{Pool, Supply},
     sample::Paths,
@@ -29,8 +25,8 @@ pub struct LoneStream {
     units: Vec<Unit>,
     volumes: Vec<Lanes>,
     /// Both are by month and then pool.
-    merits: Vec<Merit>,
     reached: Vec<Lanes>,
+    served: Vec<Lanes>,
 }
 
 /// A unit of one resource in one month.
@@ -58,18 +54,22 @@ impl LoneStream {
         })
     }
 
-    /// Takes in a month of a new block of paths.
-    #[inline(always)]
-    pub fn add_month(&mut self, plan: &Plan, paths: &Paths, month: Month) {
-        let (sampled, hours) = (&paths.months[month], plan.calendar.hours_in(month));
-        let (work, per_load) =
-            (&sampled.work[StreamId::default()], Lanes::ONE.over_or_zero(sampled.load[StreamId::default()]));
-        self.volumes[month.position()] = work.volume;
-        for (row, &gpu) in self.held.iter().enumerate().map(one_by_one) {
-            let (unit, price) =
-                (&mut self.units[row * plan.months() + month.position()], sampled.prices[gpu].on_demand);
-            (unit.offers, unit.list, unit.cost) =
-                (work.speed[gpu] * per_load, price * hours, price * work.units[gpu]);
+    /// Takes in a new block of paths.
+    pub fn take_in(&mut self, plan: &Plan, paths: &Paths) {
+        let stream = StreamId::default();
+        vectorized! {
+            let (held, units, volumes) = (self.held.as_slice(), self.units.as_mut_slice(), self.volumes.as_mut_slice());
+            let (months, lengths) = (volumes.len(), plan.calendar.hours_within(Month::TODAY..plan.horizon()));
+            for (at, (sampled, &hours)) in paths.months.iter().zip(lengths).enumerate() {
+                let (work, per_load) = (&sampled.work[stream], Lanes::ONE.over_or_zero(sampled.load[stream]));
+                let prices = sampled.prices.as_slice();
+                let (speed, needs) = (&work.speed.as_slice()[..prices.len()], &work.units.as_slice()[..prices.len()]);
+                volumes[at] = work.volume;
+                for (row, gpu) in held.iter().map(|gpu| gpu.position()).enumerate() {
+                    let (unit, price) = (&mut units[row * months + at], prices[gpu].on_demand);
+                    (unit.offers, unit.list, unit.cost) = (speed[gpu] * per_load, price * hours, price * needs[gpu]);
+                }
+            }
         }
     }
 
@@ -94,8 +94,8 @@ impl LoneStream {
         usage: &mut PlacedWork,
     ) {
         let cells = (run.1 - run.0) * pools.len();
-        if self.merits.len() < cells {
-            self.merits.resize_with(cells, Merit::default);
+        if self.served.len() < cells {
+            self.served.resize(cells, Lanes::ZERO);
             self.reached.resize(cells, Lanes::ZERO);
         }
         vectorized! {
@@ -116,7 +116,8 @@ impl LoneStream {
         for (volume, work) in
             self.volumes[first.position()..end.position()].iter().zip(&mut usage.work).map(one_by_one)
         {
-            (work.committed, work.overflow) = (Lanes::ZERO, *volume);
+            work.overflow = *volume;
+            work.committed = Lanes::ZERO;
         }
     }
 
@@ -130,54 +131,49 @@ impl LoneStream {
         usage: &mut PlacedWork,
     ) {
         let (stream, count, months) = (StreamId::default(), pools.len(), first.position()..end.position());
-        let (rows, units, cells) = (&self.rows[..count], &self.units[..], months.len() * count);
-        let (merits, reached) = (&mut self.merits[..cells], &mut self.reached[..cells]);
-        for ((month, merits), reached) in months
-            .clone()
-            .zip(merits.chunks_exact_mut(count))
-            .zip(reached.chunks_exact_mut(count))
-            .map(one_by_one)
-        {
-            if count == 1 {
-                reached[0] = pools[0].capacity * units[rows[0] + month].offers;
-                continue;
-            }
-            for index in 0..count {
-                let unit = &units[rows[index] + month];
-                (merits[index].offered, merits[index].cost) =
-                    (pools[index].capacity * unit.offers, unit.cost);
-            }
-            merit::stack(merits, reached);
+        let cells = months.len() * count;
+        let (reached, served) = (&mut self.reached[..cells], &mut self.served[..cells]);
+        let (units, rows) = (&self.units[months.start..], &self.rows[..count]);
+        for (at, reached) in reached.chunks_exact_mut(count).enumerate() {
+            let units = &units[at..];
+            merit::stack(
+                #[inline(always)]
+                |pool| units[rows[pool]].cost,
+                #[inline(always)]
+                |pool| units[rows[pool]].offers * pools[pool].capacity,
+                reached,
+            );
         }
-        serve(plan, &paths.whole(first), stream, reached);
-        let hours = plan.calendar.hours_within(first..end);
+        serve(plan, &paths.whole(first), stream, reached, served);
+        let (hours, volumes) = (plan.calendar.hours_within(first..end), &self.volumes[months.clone()]);
+        let work = &mut usage.work[..months.len()];
         for (index, used) in usage.pools[..count].iter_mut().enumerate() {
-            let [mut all_busy, mut busy_list, mut all_list] = [Lanes::ZERO; 3];
-            let own = units[rows[index] + months.start..].iter().zip(hours);
-            for ((merits, served), (unit, &hours)) in
-                merits.chunks_exact(count).zip(reached.chunks_exact(count)).zip(own)
-            {
-                let busy = match count {
-                    1 => served[0].over_or_zero(pools[0].capacity * unit.offers),
-                    _ => merit::busy(merits, served, index),
+            let units = &units[rows[index]..][..months.len()];
+            for half in 0..2 {
+                let [mut all_busy, mut busy_list, mut all_list] = [Half::ZERO; 3];
+                for (at, (reached, served)) in
+                    reached.chunks_exact(count).zip(served.chunks_exact(count)).enumerate().take(months.len())
+                {
+                    let (busy, list) =
+                        (merit::busy(reached, served, index, half).min(1.0), units[at].list.half(half));
+                    (all_busy, busy_list, all_list) =
+                        (all_busy + busy * hours[at].0, busy_list + busy * list, all_list + list);
+                    // This is done here while the divider is busy.
+                    if index == 0 {
+                        let (volume, mut share) = (volumes[at].half(half), served[0].half(half));
+                        for served in &served[1..] {
+                            share = served.half(half).max(share);
+                        }
+                        work[at].committed.set_half(half, volume * share);
+                        work[at].overflow.set_half(half, (volume - volume * share).max(0.0));
+                    }
                 }
-                .min(1.0);
-                (all_busy, busy_list, all_list) =
-                    (all_busy + busy * hours, busy_list + busy * unit.list, all_list + unit.list);
+                used.busy.0.set_half(half, all_busy);
+                used.busy_list.set_half(half, busy_list);
+                used.list.set_half(half, all_list);
             }
-            (used.busy, used.busy_list, used.list) = (Hours(all_busy), busy_list, all_list);
             used.users.clear();
-            *used.users.add() = (stream, all_busy);
-        }
-        for ((volume, served), work) in
-            self.volumes[months].iter().zip(reached.chunks_exact(count)).zip(&mut usage.work).map(one_by_one)
-        {
-            let mut share = served[0];
-            for served in &served[1..] {
-                share = served.max(share);
-            }
-            work.committed = *volume * share;
-            work.overflow = (*volume - work.committed).max(0.0);
+            *used.users.add() = (stream, used.busy.0);
         }
     }
 }

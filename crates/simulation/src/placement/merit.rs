@@ -1,50 +1,38 @@
 //! One workload's pools in merit order. It fills them from the cheapest for its work, and pools of one cost
 //! are equally busy. Each path has its own order, so pairs are compared in place of a sort.
 
-use gpuhedge_base::math::Lanes;
+use gpuhedge_base::math::{Half, Lanes};
 
 /// Costs that agree this closely are the same cost, rounded differently.
 const SAME: f64 = 1e-12;
 
-/// One pool. Amounts are multiples of the workload's mean load.
-#[derive(Default, Clone)]
-pub(super) struct Merit {
-    pub cost: Lanes,
-    pub offered: Lanes,
-    /// What is offered at the same cost.
-    tied: Lanes,
-}
-
-/// Adds up what is offered at each pool's cost, and what is `reached` at no more than that cost. Before it calls `busy`,
-/// the caller replaces that by the load that it serves.
+/// For each pool, what is offered at no more than its cost. Amounts are multiples of the workload's mean load.
 #[inline(always)]
-pub(super) fn stack(pools: &mut [Merit], reached: &mut [Lanes]) {
-    for (index, reached) in reached[..pools.len()].iter_mut().enumerate() {
-        let Merit { cost, offered, .. } = pools[index];
-        let (mut tied, mut through) = (offered, offered);
-        for step in 1..pools.len() {
-            let other = &pools[other(index, step)];
-            let within = other.offered.when(other.cost.le(cost * (1.0 + SAME)));
-            through += within;
-            tied += within.when(other.cost.ge(cost * (1.0 - SAME)));
+pub(super) fn stack(cost: impl Fn(usize) -> Lanes, offered: impl Fn(usize) -> Lanes, reached: &mut [Lanes]) {
+    for own in 0..reached.len() {
+        // Every pool adds them in one order, so those of one cost reach the very same amount.
+        let mut through = Lanes::NOTHING;
+        for other in 0..reached.len() {
+            through += if other == own {
+                offered(own)
+            } else {
+                offered(other).when(cost(other).le(cost(own) * (1.0 + SAME)))
+            };
         }
-        (pools[index].tied, *reached) = (tied, through);
+        reached[own] = through;
     }
 }
 
-/// The share of what one pool offers that the workload takes.
+/// The share of what one pool offers that the workload takes, given the load that is `served` at each amount.
 #[inline(always)]
-pub(super) fn busy(pools: &[Merit], served: &[Lanes], index: usize) -> Lanes {
-    let (own, mut before) = (&pools[index], Lanes::ZERO);
-    for step in 1..pools.len() {
-        let (other, served) = (&pools[other(index, step)], served[other(index, step)]);
-        before = before.max(served.when(other.cost.lt(own.cost * (1.0 - SAME))));
+pub(super) fn busy(reached: &[Lanes], served: &[Lanes], own: usize, half: usize) -> Half {
+    let (mut offered, mut taken) = (reached[own].half(half), served[own].half(half));
+    for step in 1..reached.len() {
+        let other = step - usize::from(step <= own);
+        let is_cheaper = reached[other].half(half).lt(reached[own].half(half));
+        offered = (reached[own].half(half) - reached[other].half(half).when(is_cheaper)).min(offered);
+        taken = (served[own].half(half) - served[other].half(half).when(is_cheaper)).min(taken);
     }
-    ((served[index] - before).max(0.0) / own.tied).when(own.offered.gt(0.0))
-}
-
-/// The pools but one, as `step` counts from 1.
-#[inline(always)]
-fn other(own: usize, step: usize) -> usize {
-    step - usize::from(step <= own)
+    // Where nothing is offered this is NaN, which `max` leaves out.
+    (taken / offered).max(0.0)
 }

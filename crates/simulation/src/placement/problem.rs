@@ -280,23 +280,33 @@ pub(super) fn gain(plan: &Plan, stream: StreamId, cost: Lanes, cheapest: Lanes) 
 
 /// The mean work an hour by which a stream passes a `cap`.
 fn beyond(plan: &Plan, period: &Period, stream: StreamId, cap: &Lanes) -> Lanes {
-    let mut served = cap.over_or_zero(period.load[stream]);
-    serve(plan, period, stream, std::slice::from_mut(&mut served));
-    period.load[stream] * (1.0 - served).max(0.0)
+    let mut served = [Lanes::ZERO];
+    serve(plan, period, stream, &[cap.over_or_zero(period.load[stream])], &mut served);
+    period.load[stream] * (1.0 - served[0]).max(0.0)
 }
 
-/// Replaces each capacity by the mean load of a stream that it serves, both in multiples of its mean load.
-pub(super) fn serve(plan: &Plan, period: &Period, stream: StreamId, capacities: &mut [Lanes]) {
+/// The mean load of a stream that each capacity serves, both in multiples of its mean load.
+#[inline(always)]
+pub(super) fn serve(
+    plan: &Plan,
+    period: &Period,
+    stream: StreamId,
+    capacities: &[Lanes],
+    served: &mut [Lanes],
+) {
     let workload = plan.streams[stream].workload;
     let variants = period.week.loads[workload].variants.as_slice();
     if let [only] = variants {
-        return vectorized!(for lookups: only.curve.serve(capacities));
+        return vectorized!(for lookups: only.curve.serve(capacities, served));
     }
     // With a range of burstiness, each path has the curve of its own level.
-    for lanes in capacities {
-        for (capacity, &level) in lanes.0.iter_mut().zip(&period.drawn.variants[workload]) {
-            *capacity = variants[usize::from(level)].curve.served(*capacity);
-        }
+    let curve = |lane: usize| &variants[usize::from(period.drawn.variants[workload][lane])].curve;
+    for (capacity, served) in capacities.iter().zip(served) {
+        served
+            .0
+            .iter_mut()
+            .enumerate()
+            .for_each(|(lane, served)| *served = curve(lane).served(capacity[lane]));
     }
 }
 

@@ -3,7 +3,7 @@
 //! Each hour has a tightness u, even on [0, 1], and a source can be rented when u is below its supply. A
 //! source therefore gets the hours between its own supply and the highest supply of those ranked before it.
 
-use gpuhedge_base::math::{Lanes, Mask, vectorized};
+use gpuhedge_base::math::{Half, Lanes, Mask, vectorized};
 use gpuhedge_scenario::{
     index::{By, Id, ResourceId, StreamId},
     plan::{Plan, WhenFull, Workload},
@@ -18,9 +18,10 @@ use crate::sample::Period;
 // What the ledger reads in every month comes first, and together.
 #[repr(C)]
 pub struct Rental {
-    /// Whether on every path all of it is known to be rented on demand where that is cheapest.
-    pub is_all_at_the_cheapest: bool,
-    pub has_spot_or_lag: bool,
+    /// Whether it is known that whatever is rented is on demand, where that is cheapest.
+    pub is_plain: bool,
+    /// Whether it is known that all of it finds a GPU, on every path.
+    pub is_all_served: bool,
     /// Its lowest on-demand cost, which is the measure of its value.
     pub cheapest: Lanes,
     pub on_demand: Layer,
@@ -120,7 +121,7 @@ impl Rentals {
                 }
                 share_out(sources, band, rental);
                 rental.lag_cost = lag.map(#[inline(always)] |lag| rental.on_demand.share * lag);
-                (rental.is_all_at_the_cheapest, rental.has_spot_or_lag) = (false, rental.spot.is_some() || lag.is_some());
+                (rental.is_plain, rental.is_all_served) = (false, rental.unserved.is_zero());
             }
             for ((stream, rental), work) in self.each.entries_mut().zip(period.work) {
                 if !work.replica.is_empty() && !is_rough {
@@ -200,33 +201,34 @@ fn quote_plainly(
     {
         return false;
     }
-    let (mut cheapest, mut units, mut supply, mut most) =
-        (Lanes::INFINITY, Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-    for ((price, &own_units), resource) in period.prices.iter().zip(&work.units).zip(&plan.resources) {
-        let mut better = own_units.gt(0.0) & (price.on_demand * own_units).lt(cheapest);
-        if resource.unreleased {
-            better = better & price.exists;
+    let (prices, all_units, resources) =
+        (period.prices.as_slice(), work.units.as_slice(), plan.resources.as_slice());
+    let mut unusual = Half::ZERO;
+    for half in 0..2 {
+        let (mut cheapest, [mut units, mut supply, mut most]) = (Half::INFINITY, [Half::ZERO; 3]);
+        for ((price, own), resource) in prices.iter().zip(all_units).zip(resources) {
+            let own = if resource.unreleased { own.when(price.exists).half(half) } else { own.half(half) };
+            let cost = own.gt(0.0).pick(price.on_demand.half(half) * own, f64::from_bits(u64::MAX));
+            let (better, own_supply) = (cost.lt(cheapest), price.supply.half(half));
+            (units, supply) = (better.pick(own, units), better.pick(own_supply, supply));
+            (cheapest, most) = (cost.min(cheapest), own_supply.max(most));
         }
-        // Without the zeros, the compiler splits these in odd parts.
-        cheapest = better.pick(price.on_demand * own_units, cheapest) + 0.0;
-        (units, supply) = (better.pick(own_units, units) + 0.0, better.pick(price.supply, supply) + 0.0);
-        most = most.max(price.supply);
+        rental.cheapest.set_half(half, cheapest);
+        rental.on_demand.share.set_half(half, supply);
+        rental.on_demand.gpu_hours.set_half(half, units);
+        unusual += (most - supply) + Half::ONE.when(units.equals(0.0));
     }
-    (rental.cheapest, rental.on_demand.share, rental.on_demand.gpu_hours) =
-        (cheapest, supply, units * supply);
-    if (supply.lt(most) | cheapest.equals(f64::INFINITY)).any() {
+    if !unusual.is_zero() {
         return false;
     }
+    let Layer { share, cost, gpu_hours } = &mut rental.on_demand;
     if let Some(band) = band {
-        rental.on_demand.share =
-            (supply.min(band.high) - band.low).max(0.0).over_or_zero(band.high - band.low);
-        rental.on_demand.gpu_hours = units * rental.on_demand.share;
+        *share = (share.min(band.high) - band.low).max(0.0).over_or_zero(band.high - band.low);
     }
-    let Layer { share, cost, .. } = &mut rental.on_demand;
-    (*cost, rental.unserved) = (cheapest * *share, 1.0 - *share);
-    rental.shortfall = cheapest * period.drawn[workload.shortfall];
+    (*cost, *gpu_hours, rental.unserved) = (rental.cheapest * *share, *gpu_hours * *share, 1.0 - *share);
+    rental.shortfall = rental.cheapest * period.drawn[workload.shortfall];
     rental.price = *cost + rental.unserved * rental.shortfall;
-    (rental.is_all_at_the_cheapest, rental.has_spot_or_lag) = (!rental.unserved.gt(0.0).any(), false);
+    (rental.is_plain, rental.is_all_served) = (true, rental.unserved.is_zero());
     rental.spot = None;
     rental.lag_cost = None;
     rental.cap = None;

@@ -7,11 +7,7 @@
 use gpuhedge_base::math::{Lanes, Mask, one_by_one, vectorized};
 use gpuhedge_scenario::index::StreamId;
 
-use super::{
-    Allocation, Component,
-    merit::{self, Merit},
-    problem::serve,
-};
+use super::{Allocation, Component, merit, problem::serve};
 
 /// A cut that gains less than this share of all value has found no new corner.
 const NO_GAIN: f64 = 1e-14;
@@ -21,12 +17,12 @@ const MOST_CUTS: usize = 200;
 #[derive(Default)]
 pub(super) struct Solver {
     slots: Vec<Slot>,
-    merits: Vec<Merit>,
     reached: Vec<Lanes>,
+    served: Vec<Lanes>,
 }
 
-/// Each pool's place in the merit order, and the load that is reached there.
-type Merits<'a> = (&'a mut [Merit], &'a mut [Lanes]);
+/// For each pool: the capacity that is reached at its place in the merit order, and the load that this serves.
+type Merits<'a> = (&'a mut [Lanes], &'a mut [Lanes]);
 
 /// One pool.
 #[derive(Default, Clone)]
@@ -34,6 +30,9 @@ struct Slot {
     /// Its units for the workload's whole mean load, and its capacity in multiples of that load.
     units: Lanes,
     width: Lanes,
+    /// What the workload's whole load would give up there, and its width where that beats renting.
+    cost: Lanes,
+    offered: Lanes,
     /// The units that the workload and the queue take: now, and at the two ends of the search.
     taken: [Lanes; 2],
     low: [Lanes; 2],
@@ -59,16 +58,16 @@ impl Solver {
         let per_load = Lanes::ONE.over_or_zero(load);
         if self.slots.len() < case.members.len() {
             self.slots.resize(case.members.len(), Slot::default());
-            self.merits.resize(case.members.len(), Merit::default());
+            self.served.resize(case.members.len(), Lanes::ZERO);
             self.reached.resize(case.members.len(), Lanes::ZERO);
         }
-        let (slots, merits) = (&mut self.slots[..case.members.len()], &mut self.merits[..case.members.len()]);
-        for ((slot, merit), &pool) in slots.iter_mut().zip(merits.iter_mut()).zip(case.members) {
+        let slots = &mut self.slots[..case.members.len()];
+        for (slot, &pool) in slots.iter_mut().zip(case.members) {
             slot.units = load * problem.units[(stream, pool)];
             slot.width = case.pools[pool].capacity * problem.speed[(stream, pool)] * per_load;
-            merit.cost = problem.price[pool] * slot.units;
+            slot.cost = problem.price[pool] * slot.units;
         }
-        let merits = &mut (merits, &mut self.reached[..slots.len()]);
+        let merits = &mut (&mut self.reached[..slots.len()], &mut self.served[..slots.len()]);
         match queue {
             Some(queue) => share_with_queue(case, (stream, queue), slots, merits),
             None => fill(case, stream, slots, merits),
@@ -82,17 +81,20 @@ impl Solver {
     }
 }
 
-/// Fills the pools whose `cost`, which is what the workload's whole load would give up there, beats renting.
-fn fill(case: &Component, stream: StreamId, slots: &mut [Slot], (merits, reached): &mut Merits) {
+/// Fills the pools whose cost beats renting.
+fn fill(case: &Component, stream: StreamId, slots: &mut [Slot], (reached, served): &mut Merits) {
     vectorized! {
         let renting = case.value(stream) * case.period.load[stream];
-        for (slot, merit) in slots.iter().zip(merits.iter_mut()) {
-            merit.offered = one_by_one(slot).width.when(merit.cost.le(renting));
+        for slot in slots.iter_mut().map(one_by_one) {
+            slot.offered = slot.width.when(slot.cost.le(renting));
         }
-        merit::stack(merits, reached);
-        serve(case.plan, case.period, stream, reached);
+        merit::stack(#[inline(always)] |pool| slots[pool].cost, #[inline(always)] |pool| slots[pool].offered, reached);
+        serve(case.plan, case.period, stream, reached, served);
         for (index, slot) in slots.iter_mut().enumerate() {
-            slot.taken[0] = merit::busy(merits, reached, index) * merits[index].offered * slot.units;
+            for half in 0..2 {
+                slot.taken[0].set_half(half, merit::busy(reached, served, index, half));
+            }
+            slot.taken[0] = slot.taken[0] * slot.offered * slot.units;
         }
     }
 }
@@ -107,8 +109,8 @@ fn place_at(
 ) -> Cut {
     let problem = case.problem;
     vectorized! {
-        for ((slot, merit), &pool) in slots.iter().zip(merits.0.iter_mut()).zip(case.members) {
-            merit.cost = problem.price[pool].max(bid * problem.speed[(queue, pool)]) * slot.units;
+        for (slot, &pool) in slots.iter_mut().zip(case.members) {
+            slot.cost = problem.price[pool].max(bid * problem.speed[(queue, pool)]) * slot.units;
         }
     }
     fill(case, stream, slots, merits);

@@ -3,7 +3,7 @@
 
 use std::hint::black_box;
 
-use gpuhedge_base::math::{LANES, Lanes, Mask, one_by_one, zero};
+use gpuhedge_base::math::{Lanes, Mask, Vector, one_by_one};
 use gpuhedge_scenario::{
     index::{By, Id, StreamId},
     plan::Plan,
@@ -35,96 +35,83 @@ impl Need {
         candidates: &mut [Candidate],
         busy: Option<f64>,
     ) {
-        for list in [&mut self.left, &mut self.covered, &mut self.units, &mut self.busy] {
-            zero(list, self.mean.len());
+        // Loops of a known length are unrolled.
+        match self.mean.len() {
+            1 => self.size_groups(1, (plan, seen), rentals, candidates, busy),
+            streams => self.size_groups(streams, (plan, seen), rentals, candidates, busy),
         }
-        for (left, mean) in self.left.iter_mut().zip(&self.mean).map(one_by_one) {
-            *left = *mean;
+    }
+
+    #[inline(always)]
+    fn size_groups(
+        &mut self,
+        streams: usize,
+        (plan, seen): (&Plan, &Period),
+        rentals: &[Rental],
+        candidates: &mut [Candidate],
+        busy: Option<f64>,
+    ) {
+        let Self { mean, covered, busy: reached, left, units, hours } = self;
+        let [covered, reached, left, units] = [covered, reached, left, units].map(
+            #[inline(always)]
+            |list| {
+                if list.len() != streams {
+                    list.resize(streams, Lanes::ZERO);
+                }
+                &mut list.as_mut_slice()[..streams]
+            },
+        );
+        let (rentals, each) = (&rentals[..streams], || (0..streams).map(one_by_one));
+        for (at, mean) in mean.as_slice()[..streams].iter().enumerate().map(one_by_one) {
+            left[at] = *mean;
+            (covered[at], reached[at]) = (Lanes::ZERO, Lanes::ZERO);
         }
-        for round in 0..candidates.len().min(self.mean.len()) {
+        for round in 0..candidates.len().min(streams) {
             let (mut choice, mut lowest) = (Lanes::from(-1.0), Lanes::INFINITY);
             for (at, candidate) in candidates.iter_mut().enumerate() {
-                let (mut units, mut rent) = (Lanes::ZERO, Lanes::ZERO);
-                for (stream, &load) in self.left.entries() {
-                    let for_work = candidate.supply.units_for_work(plan, seen, stream);
-                    units += load * for_work;
-                    rent += (load * rentals[stream].price).when(for_work.gt(0.0));
+                let (mut units, mut rent) = (Lanes::NOTHING, Lanes::NOTHING);
+                for stream in 0..streams {
+                    let for_work = candidate.supply.units_for_work(plan, seen, StreamId::at(stream));
+                    units += left[stream] * for_work;
+                    rent += (left[stream] * rentals[stream].price).when(for_work.gt(0.0));
                 }
                 let ratio = (candidate.cost * units).ratio(rent - units * candidate.rung.use_rate).stored();
                 let better = candidate.is_open.pick(ratio, f64::NAN).stored().lt(lowest * (1.0 - 1e-12));
                 (choice, lowest) = (better.pick(at as f64, choice), better.pick(ratio, lowest));
                 candidate.ratio = if round == 0 { ratio } else { better.pick(ratio, candidate.ratio) };
             }
-            if !choice.ge(0.0).any() {
+            if (choice + 1.0).is_zero() {
                 return;
             }
-            for (stream, units) in self.units.entries_mut() {
-                *units = Lanes::ZERO;
+            let mut all_units = Lanes::NOTHING;
+            for stream in each() {
+                let mut for_work = Lanes::ZERO;
                 for (at, candidate) in candidates.iter().enumerate().map(one_by_one) {
-                    *units +=
-                        candidate.supply.units_for_work(plan, seen, stream).when(choice.equals(at as f64));
+                    for_work += candidate
+                        .supply
+                        .units_for_work(plan, seen, StreamId::at(stream))
+                        .when(choice.equals(at as f64));
                 }
-                *units *= self.left[stream];
+                units[stream] = for_work * left[stream];
+                all_units += units[stream];
             }
-            let busy = if let Some(busy) = busy { busy.into() } else { lowest.min(1.0) }.stored();
-            let level = self.level_busy(plan, seen, busy);
-            let over_mean = level.over_or_zero(self.units.iter().copied().sum());
-            for (stream, units) in self.units.entries() {
-                let is_in_group = units.gt(0.0);
-                self.covered[stream] += (self.left[stream] * over_mean).when(is_in_group);
-                self.busy[stream] += busy.when(is_in_group);
-                self.left[stream] = self.left[stream].when(!is_in_group);
+            let share = if let Some(busy) = busy { busy.into() } else { lowest.min(1.0) }.stored();
+            let level = level_busy((plan, seen), units, (&share, busy), hours);
+            let (over_mean, mut all_left) = (level.over_or_zero(all_units), Lanes::NOTHING);
+            for stream in each() {
+                let is_in_group = units[stream].gt(0.0);
+                covered[stream] += (left[stream] * over_mean).when(is_in_group);
+                reached[stream] += share.when(is_in_group);
+                left[stream] = left[stream].when(!is_in_group);
+                all_left += left[stream];
             }
             for (at, candidate) in candidates.iter_mut().enumerate() {
                 candidate.need += level.when(choice.equals(at as f64));
             }
-            if !self.left.iter().copied().sum::<Lanes>().gt(0.0).any() {
+            if streams > 1 && all_left.is_zero() {
                 return;
             }
         }
-    }
-
-    /// Whether the group's streams that are not flat share one profile.
-    #[inline(always)]
-    fn has_one_profile(&self, plan: &Plan, seen: &Period) -> bool {
-        if self.units.len() == 1 {
-            return true;
-        }
-        let present = self.units.entries().filter(|(_, load)| load.gt(0.0).any());
-        let mut varying = present
-            .map(|(stream, _)| &seen.week.loads[plan.streams[stream].workload])
-            .filter(|load| !load.is_flat());
-        let first = varying.next();
-        varying.all(|load| Some(load.profile) == first.map(|first| first.profile))
-    }
-
-    /// The group's summed load that is reached in a `busy` share of hours.
-    #[inline(always)]
-    fn level_busy(&mut self, plan: &Plan, seen: &Period, busy: Lanes) -> Lanes {
-        let load_of = |stream: StreamId| &seen.week.loads[plan.streams[stream].workload];
-        let count = load_of(StreamId::at(0)).hours.len();
-        let rank = ((busy * count as f64 - WHOLE).ceil().max(1.0).min(count as f64) - 1.0).stored();
-        let (mut level, is_even) = (Lanes::ZERO, rank.is_even());
-        // With one profile among them, the sum's hours rank as that profile's do.
-        if self.has_one_profile(plan, seen) {
-            for (stream, &units) in self.units.entries() {
-                let at = |rank: f64| load_of(stream).descending[rank as usize];
-                level += units * if is_even { at(rank[0]).into() } else { black_box(&rank).map(at) };
-            }
-            return level;
-        }
-        for lane in 0..LANES {
-            self.hours.clear();
-            self.hours.resize(count, 0.0);
-            for (stream, units) in self.units.entries() {
-                self.hours
-                    .iter_mut()
-                    .zip(&load_of(stream).hours)
-                    .for_each(|(sum, hour)| *sum += units[lane] * hour);
-            }
-            level[lane] = *self.hours.select_nth_unstable_by(rank[lane] as usize, |a, b| b.total_cmp(a)).1;
-        }
-        level
     }
 
     /// Where the lot that reaches past the covered level pays, if the `filled` share of it lies below that level.
@@ -151,11 +138,58 @@ impl Need {
             let bottom = level - flat - filled * candidate.units_in_lot;
             let ends = [bottom, bottom + candidate.units_in_lot];
             let per_mean = Lanes::ONE.over_or_zero(varying).when(filled.gt(1e-6));
-            let mut served = [ends[0].max(0.0) * per_mean, ends[1].max(0.0) * per_mean];
-            load.variant(0).curve.serve(&mut served);
+            let mut served = [Lanes::ZERO; 2];
+            load.variant(0)
+                .curve
+                .serve(&[ends[0].max(0.0) * per_mean, ends[1].max(0.0) * per_mean], &mut served);
             busy = ((served[1] - served[0]) * varying + ends[1].min(0.0) - ends[0].min(0.0))
                 * candidate.lots_in_unit;
         }
         filled.gt(1e-6) & busy.gt(candidate.ratio)
     }
+}
+
+/// A group's summed load that is reached in a share of hours. That is `written` where it is the same on every path.
+#[inline(always)]
+fn level_busy(
+    (plan, seen): (&Plan, &Period),
+    units: &[Lanes],
+    (share, written): (&Lanes, Option<f64>),
+    hours: &mut Vec<f64>,
+) -> Lanes {
+    let load_of = |stream: usize| &seen.week.loads[plan.streams[StreamId::at(stream)].workload];
+    let (count, mut level) = (load_of(0).hours.len(), Lanes::ZERO);
+    let has_one_profile = units.len() == 1 || {
+        let present = (0..units.len()).filter(|&stream| !units[stream].is_zero());
+        let mut profiles = present.map(load_of).filter(|load| !load.is_flat()).map(|load| load.profile);
+        let first = profiles.next();
+        profiles.all(|profile| Some(profile) == first)
+    };
+    // With one profile among them, the sum's hours rank as that profile's do.
+    if has_one_profile {
+        for (stream, &units) in units.iter().enumerate() {
+            let at = |rank: f64| load_of(stream).descending[rank as u32 as usize];
+            level += units
+                * match written {
+                    Some(share) => at(rank(Vector([share]), count).0[0]).into(),
+                    None => black_box(&rank(*share, count)).map(at),
+                };
+        }
+        return level;
+    }
+    for (lane, rank) in rank(*share, count).0.into_iter().enumerate() {
+        hours.clear();
+        hours.resize(count, 0.0);
+        for (stream, units) in units.iter().enumerate() {
+            hours.iter_mut().zip(&load_of(stream).hours).for_each(|(sum, hour)| *sum += units[lane] * hour);
+        }
+        level[lane] = *hours.select_nth_unstable_by(rank as usize, |a, b| b.total_cmp(a)).1;
+    }
+    level
+}
+
+/// Among so many hours, from the busiest, the last that is needed to make up a share of them.
+#[inline(always)]
+fn rank<const N: usize>(share: Vector<N>, hours: usize) -> Vector<N> {
+    (share * hours as f64 - WHOLE).ceil().max(1.0).min(hours as f64) - 1.0
 }

@@ -1,6 +1,6 @@
 //! What each strategy signs today. An order is one number, so a ladder's first rung is sized on the median path.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
 use gpuhedge_base::error::Result;
 use gpuhedge_scenario::{
@@ -78,8 +78,8 @@ pub fn outliving(plan: &Plan, strategy: &Strategy) -> Option<(OfferId, Hour)> {
 }
 
 /// The contracts that are held before anything is signed.
-pub fn held_today(plan: &Plan, paths: &Paths) -> VecDeque<Contract> {
-    opening_book(plan, &plan.strategies[0], paths).contracts().clone()
+pub fn held_today(plan: &Plan, paths: &Paths) -> Vec<Contract> {
+    opening_book(plan, &plan.strategies[0], paths).contracts().to_vec()
 }
 
 fn opening_book(plan: &Plan, strategy: &Strategy, paths: &Paths) -> Book {

@@ -104,12 +104,13 @@ impl Rung {
         let (Buyer { plan, past, .. }, seen) = (buyer, &buyer.past.seen);
         let offer = &plan.offers[self.offer];
         let exists = if let Some(gpu) = self.gpu { seen.prices[gpu].exists } else { Mask::ALL };
-        let is_open = exists & !past.has_failed(self.offer);
+        let is_open = if past.can_fail() { exists & !past.has_failed(self.offer) } else { exists };
         if !is_open.any() {
             return;
         }
         let new = candidates.add();
-        (new.rung, new.is_due, new.is_open, new.need) = (*self, is_due, is_open, Lanes::ZERO);
+        new.rung = *self;
+        (new.is_due, new.is_open, new.need) = (is_due, is_open, Lanes::ZERO);
         new.supply = match self.gpu {
             Some(gpu) => Supply::Firm(gpu),
             None => Supply::signed(plan, offer.capacity(), past.month, seen).0,

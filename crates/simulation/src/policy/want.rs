@@ -111,7 +111,7 @@ impl Want {
                 return candidates.clear();
             }
             let mut market = past.seen;
-            *has_own_prices = past.is_passing(plan) || plan.has_porting();
+            *has_own_prices = past.is_passing() || plan.has_porting();
             if *has_own_prices {
                 let months = ladder.caution.map(|_| (plan.calendar.in_months(start), plan.offers[rungs[0].0.offer].term.in_months()));
                 past.market_over(plan, months, prices);

@@ -1,17 +1,17 @@
 //! Which paths are played side by side.
 //!
-//! A block pays for every workload, contract and pool that any of its paths has. So where that is dear, the paths of a
-//! batch are sorted by when their shifts begin. Each keeps its draws, and its lane, which is its replicate.
+//! A block pays for every workload, contract and pool that any of its paths has. So the paths of a batch are sorted by
+//! when their first shift of each kind begins. Each keeps its draws, and its lane, which is its replicate.
 
 use std::{cmp::Reverse, ops::Range};
 
-use gpuhedge_base::math::{LANES, Lanes};
+use gpuhedge_base::math::{LANES, Lanes, vectorized};
 use gpuhedge_scenario::plan::{Plan, REPLICATES, Shift};
 
 use super::draws::Draws;
 
-const BATCH_PATHS: usize = 2048;
-/// Paths are sorted by so many shifts. A batch has too few for any more to matter.
+const BATCH_PATHS: usize = 4096;
+/// Paths are sorted by so many kinds of shift. A batch has too few for any more to matter.
 const KEYS: usize = 3;
 
 /// The number of the path in each lane.
@@ -23,8 +23,8 @@ pub fn in_sequence(first: usize) -> PathNumbers {
 
 pub struct Batches<'a> {
     plan: &'a Plan,
-    /// Those that paths are sorted by, from the one that changes most of what is placed. None where they are not sorted.
-    shifts: Vec<&'a Shift>,
+    /// The kinds of shift that paths are sorted by, from the one that changes most of what is placed.
+    kinds: Vec<Vec<&'a Shift>>,
     /// The last batch that was sorted, and its blocks.
     batch: Range<usize>,
     blocks: Vec<PathNumbers>,
@@ -37,14 +37,16 @@ impl<'a> Batches<'a> {
         let mut shifts: Vec<_> = plan.shifts.iter().filter(|shift| !shift.is_settled(&plan.inputs)).collect();
         shifts.retain(|shift| reach(shift) != (false, false, false));
         shifts.sort_by_key(|shift| Reverse(reach(shift)));
-        // A light run would gain nothing, and a long one is mostly placed path by path.
-        shifts.truncate(if plan.is_heavy && !plan.is_long() { KEYS } else { 0 });
-        Self { plan, shifts, batch: 0..0, blocks: Vec::new() }
+        let mut kinds: Vec<Vec<_>> =
+            shifts.chunk_by(|a, b| reach(a) == reach(b)).map(<[_]>::to_vec).collect();
+        // A long run is mostly placed path by path.
+        kinds.truncate(if plan.is_long() { 0 } else { KEYS });
+        Self { plan, kinds, batch: 0..0, blocks: Vec::new() }
     }
 
     /// A run that may be extended stops at a multiple of this, so that it is played as one run of all its paths would be.
     pub fn step(&self) -> usize {
-        if self.shifts.is_empty() { REPLICATES } else { BATCH_PATHS }
+        if self.kinds.is_empty() { REPLICATES } else { BATCH_PATHS }
     }
 
     /// The batch that holds a path, in a run of some paths.
@@ -55,7 +57,7 @@ impl<'a> Batches<'a> {
 
     /// The paths that are played in place of the block that begins at `first`.
     pub fn block(&mut self, first: usize, run: &Range<usize>) -> PathNumbers {
-        if self.shifts.is_empty() {
+        if self.kinds.is_empty() {
             return in_sequence(first);
         }
         let batch = Self::around(first, run);
@@ -68,23 +70,31 @@ impl<'a> Batches<'a> {
     fn sorted(&self, batch: Range<usize>) -> Vec<PathNumbers> {
         let mut draws = Draws::new(self.plan.seed);
         let mut blocks: Vec<_> = batch.clone().step_by(LANES).map(in_sequence).collect();
-        let mut keys = vec![Lanes::ZERO; blocks.len()];
+        let (mut keys, never) = (vec![Lanes::ZERO; blocks.len()], self.plan.months() as f64);
         for (numbers, key) in blocks.iter().zip(&mut keys) {
             draws.move_to(*numbers);
-            for shift in &self.shifts {
-                // About when it begins in its window, or the month after that for never.
-                let months = (shift.window.1 - shift.window.0 + 1) as f64;
-                let month = (draws.uniform(shift.draw) * (months / self.chance_of_group(shift))).min(months);
-                *key = *key * (months + 1.0) + month.floor();
+            vectorized! {
+                for kind in &self.kinds {
+                    let mut first = Lanes::from(never);
+                    for shift in kind {
+                        let months = (shift.window.1 - shift.window.0 + 1) as f64;
+                        let month = (draws.uniform(shift.draw) * (months / self.chance_of_group(shift))).floor();
+                        first = month.lt(months).pick(first.min(month + shift.window.0.as_f64()), first);
+                    }
+                    *key = *key * (never + 1.0) + first;
+                }
             }
         }
         for first in batch.clone().take(REPLICATES) {
             let place = |path: usize| ((path - batch.start) / LANES, path % LANES);
             let own = (first..batch.end).step_by(REPLICATES);
+            let key = |path: usize| keys[place(path).0][path % LANES] as u64 * BATCH_PATHS as u64;
             let mut sorted: Vec<_> =
-                own.clone().map(|path| (keys[place(path).0][path % LANES], path)).collect();
-            sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
-            own.map(place).zip(sorted).for_each(|((block, lane), (_, path))| blocks[block][lane] = path);
+                own.clone().map(|path| key(path) + (path - batch.start) as u64).collect();
+            sorted.sort_unstable();
+            own.map(place).zip(sorted).for_each(|((block, lane), key)| {
+                blocks[block][lane] = batch.start + key as usize % BATCH_PATHS
+            });
         }
         blocks
     }

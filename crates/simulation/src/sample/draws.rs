@@ -5,7 +5,7 @@
 
 use std::ops::Index;
 
-use gpuhedge_base::math::{LANES, Lanes, set_bits, vectorized};
+use gpuhedge_base::math::{LANES, Lanes, one_by_one, set_bits, vectorized};
 use gpuhedge_scenario::{
     file::{Distribution, Scale},
     plan::{Draw, InputId, Plan, REPLICATES},
@@ -27,22 +27,28 @@ pub(super) struct Draws {
     /// Whitened, so that seeds 1 and 2 have nothing in common.
     seed: u64,
     numbers: PathNumbers,
-    /// Each lane's point of its replicate, with its bits reversed, and the bits in which they differ.
+    /// Each lane's point of its replicate, with its bits reversed, and the bits that all of them have.
     points: [u32; LANES],
-    unlike: u32,
+    shared: u32,
+    /// Each bit that only some have, with all ones in their lanes.
+    unlike: Vec<(u32, [u32; LANES])>,
 }
 
 impl Draws {
     pub fn new(seed: u64) -> Self {
         let seed = ChaCha8Rng::seed_from_u64(seed).random();
-        Self { seed, numbers: in_sequence(0), points: [0; LANES], unlike: 0 }
+        Self { seed, numbers: in_sequence(0), points: [0; LANES], shared: 0, unlike: Vec::new() }
     }
 
     /// The paths are of one batch, and of consecutive replicates.
     pub fn move_to(&mut self, numbers: PathNumbers) {
         self.numbers = numbers;
         self.points = numbers.map(|path| ((path / REPLICATES % SOBOL_POINTS) as u32).reverse_bits());
-        self.unlike = self.points.iter().fold(0, |unlike, point| unlike | point ^ self.points[0]);
+        self.shared = self.points.iter().fold(u32::MAX, |all, point| all & point);
+        let some = self.points.iter().fold(0, |any, point| any | point) & !self.shared;
+        let lanes_with = |bit: usize| (1 << bit, self.points.map(|point| (point >> bit & 1).wrapping_neg()));
+        self.unlike.clear();
+        self.unlike.extend(set_bits(some.into()).map(lanes_with));
     }
 
     /// A number strictly between 0 and 1 for each path of the block.
@@ -56,11 +62,11 @@ impl Draws {
             }
             if let Some(dimension) = draw.dimension {
                 // A Sobol point is the exclusive or of the points of its index's bits.
-                bits.fill(sobol_rev(self.points[0] & !self.unlike, dimension));
-                for bit in set_bits(self.unlike.into()) {
-                    let direction = sobol_rev(1 << bit, dimension);
-                    for (bits, point) in bits.iter_mut().zip(&self.points) {
-                        *bits ^= direction * (point >> bit & 1);
+                bits = [sobol_rev(self.shared, dimension); LANES];
+                for (bit, lanes) in self.unlike.iter().map(one_by_one) {
+                    let direction = sobol_rev(*bit, dimension);
+                    for (bits, has_it) in bits.iter_mut().zip(lanes) {
+                        *bits ^= direction & has_it;
                     }
                 }
             } else {
@@ -118,6 +124,11 @@ impl Drawn {
         let values =
             plan.inputs.iter().map(|(_, input)| median(input.distribution, input.scale).into()).collect();
         Self { values, variants: vec![[0; LANES]; plan.workloads.len()] }
+    }
+
+    #[inline(always)]
+    pub(super) fn all(&self) -> &[Lanes] {
+        &self.values
     }
 
     pub(super) fn draw(&mut self, plan: &Plan, draws: &Draws) {

@@ -1,128 +1,157 @@
 //! What some shifts, applied in turn, do to one workload's shape, demand and throughput.
 
-use gpuhedge_base::math::LANES;
+use std::cell::Cell;
+
+use gpuhedge_base::math::{LANES, Lanes, Mask};
 use gpuhedge_scenario::{
     index::{By, ResourceId, StreamId},
-    plan::{AxisEdit, InputId, Plan, Position, Revision, Stream},
+    plan::{AxisEdit, InputId, Plan, Position, Revision, Stream, Workload},
 };
 use gpuhedge_serving::{Estimate, Phase};
 
 use super::{Drawn, Work, truth::Truth};
 
+/// Shifts in the order in which they apply, each with how far it has phased in.
+pub(super) type Holding = [(usize, Lanes)];
+
 /// One GPU's throughput for one workload, as the shifts are applied in turn.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Speed {
     /// Multiplies the serving model's estimate, once that is corrected by its error.
-    factor: f64,
+    factor: Lanes,
     /// What was measured or pinned at the present shape. It stands where there is no estimate.
-    pub given: f64,
+    pub given: Lanes,
 }
 
-/// One stream on one path.
-#[derive(Clone, Copy)]
-pub(super) struct OnPath<'a> {
-    pub plan: &'a Plan,
-    pub stream: StreamId,
-    pub drawn: &'a Drawn,
-    pub truth: &'a Truth,
-    pub lane: usize,
+/// One stream on a block of paths.
+pub(super) struct OnPaths<'a> {
+    plan: &'a Plan,
+    stream: StreamId,
+    workload: &'a Workload,
+    drawn: &'a Drawn,
+    truth: &'a Truth,
     /// Whether the serving model is asked about any shape of it.
     pub is_estimated: bool,
+    has_read_a_draw: Cell<bool>,
 }
 
-impl<'a> OnPath<'a> {
+impl<'a> OnPaths<'a> {
     #[inline(always)]
-    pub fn new(plan: &'a Plan, stream: StreamId, drawn: &'a Drawn, truth: &'a Truth, lane: usize) -> Self {
-        Self {
-            plan,
-            stream,
-            drawn,
-            truth,
-            lane,
-            is_estimated: plan.workload_of(stream).shapes.is_estimated(),
-        }
+    pub fn new(plan: &'a Plan, stream: StreamId, drawn: &'a Drawn, truth: &'a Truth) -> Self {
+        let workload = plan.workload_of(stream);
+        let is_estimated = workload.shapes.is_estimated();
+        // An estimate comes with a drawn error.
+        Self { plan, stream, workload, drawn, truth, is_estimated, has_read_a_draw: is_estimated.into() }
     }
 
-    /// The serving model's throughput, with this path's error.
+    /// Every assumption is read through this, which notes whether another block could give another answer.
     #[inline(always)]
-    fn estimate(&self, shape: usize, gpu: ResourceId, phase: Phase) -> Option<f64> {
+    pub fn value(&self, id: InputId) -> &Lanes {
+        self.has_read_a_draw.update(|has| has || !self.plan.inputs[id].distribution.is_fixed());
+        &self.drawn[id]
+    }
+
+    pub fn has_read_a_draw(&self) -> bool {
+        self.has_read_a_draw.get()
+    }
+
+    /// The share of its throughput that its GPUs are run at: `max_load`, or what today's fleet shows.
+    #[inline(always)]
+    pub fn load(&self) -> Lanes {
+        let headroom = self.truth.headroom(self.plan, self.plan.streams[self.stream].workload);
+        self.has_read_a_draw.update(|has| has || headroom.is_some());
+        *self.value(self.workload.max_load) * *headroom.unwrap_or(&Lanes::ONE)
+    }
+
+    /// The serving model's throughput, with each path's error.
+    #[inline(always)]
+    fn estimate(&self, shape: usize, gpu: ResourceId, phase: Phase) -> Option<Lanes> {
         if !self.is_estimated {
             return None;
         }
-        let best = self.plan.workload_of(self.stream).shapes.row(shape).best(gpu, phase)?;
-        Some(
-            best.output_tokens_per_s_per_gpu
-                * self.truth.factor(self.plan, (self.stream, shape, gpu), self.lane),
-        )
+        let best = self.workload.shapes.row(shape).best(gpu, phase)?;
+        Some(best.output_tokens_per_s_per_gpu * self.truth.factor(self.plan, (self.stream, shape, gpu)))
     }
 
     /// Output tokens/s for each GPU, or for plain work its speed against the first GPU's.
     #[inline(always)]
-    pub fn rate(&self, speed: &Speed, shape: usize, gpu: ResourceId) -> f64 {
+    pub fn rate(&self, speed: &Speed, shape: usize, gpu: ResourceId) -> Lanes {
         let phase = self.plan.streams[self.stream].phase;
         match self.estimate(shape, gpu, phase) {
             Some(estimate) => estimate * speed.factor,
-            None if phase == Phase::Both && self.plan.workload_of(self.stream).runs_on[gpu] => speed.given,
-            None => 0.0,
+            None if phase == Phase::Both && self.workload.runs_on[gpu] => speed.given,
+            None => Lanes::ZERO,
         }
     }
-}
 
-/// Applies the `holding` shifts, each as far as it has phased in, to one workload. Returns its shape and its demand multiplier.
-#[inline(always)]
-pub(super) fn fold_effects(
-    on: OnPath,
-    holding: &[(usize, f64)],
-    speeds: &mut By<ResourceId, Speed>,
-) -> (usize, f64) {
-    let (plan, index, value) =
-        (on.plan, on.plan.streams[on.stream].workload, |id: InputId| on.drawn[id][on.lane]);
-    let workload = &plan.workloads[index];
-    speeds_today(on, speeds);
-    let estimate = |shape, gpu| on.estimate(shape, gpu, Phase::Both);
-    let (mut position, mut shape, mut demand) = (Position::default(), 0, 1.0);
-    for &(shift, phased) in holding {
-        let effect = &plan.shifts[shift].effects[index];
-        demand *= effect.demand.map_or(1.0, |change| 1.0 + phased * value(change));
-        if !effect.shape.is_empty() {
-            effect.shape.iter().for_each(|&step| position.take(step));
-            let before = std::mem::replace(&mut shape, workload.shapes.index(position));
-            if shape != before && workload.shapes.has_model() {
-                // A measurement still holds on a GPU that has no use for a new precision.
-                let only_permits = effect.shape.iter().all(|step| matches!(step, AxisEdit::Permit(_)));
-                let is_new = |gpu| !only_permits || estimate(before, gpu) != estimate(shape, gpu);
-                speeds.entries_mut().filter(|(gpu, _)| is_new(*gpu)).for_each(|(_, speed)| speed.given = 0.0);
+    /// Applies the `holding` shifts, each as far as it has phased in. Returns the shape and the demand multiplier.
+    #[inline(always)]
+    pub fn fold_effects(&self, holding: &Holding, speeds: &mut By<ResourceId, Speed>) -> (usize, Lanes) {
+        let Self { plan, workload, .. } = *self;
+        self.speeds_today(speeds);
+        let (mut position, mut shape, mut demand) = (Position::default(), 0, Lanes::ONE);
+        for (shift, phased) in holding {
+            let effect = &plan.shifts[*shift].effects[plan.streams[self.stream].workload];
+            if let Some(change) = effect.demand {
+                demand *= 1.0 + *phased * *self.value(change);
+            }
+            if !effect.shape.is_empty() {
+                effect.shape.iter().for_each(|&step| position.take(step));
+                let before = std::mem::replace(&mut shape, workload.shapes.index(position));
+                if shape != before && workload.shapes.has_model() {
+                    self.forget_measurements(&effect.shape, [before, shape], speeds);
+                }
+            }
+            for &(gpu, revision) in &effect.throughput {
+                let speed = &mut speeds[gpu];
+                match revision {
+                    Revision::Change(change) => {
+                        let by = 1.0 + *phased * *self.value(change);
+                        (speed.factor, speed.given) = (speed.factor * by, speed.given * by);
+                    }
+                    Revision::Pin(pinned) => {
+                        speed.given = *self.value(pinned);
+                        if let Some(estimate) = self.estimate(shape, gpu, Phase::Both) {
+                            speed.factor = speed.given / estimate;
+                        }
+                    }
+                }
             }
         }
-        for &(gpu, revision) in &effect.throughput {
-            let speed = &mut speeds[gpu];
-            *speed = match revision {
-                Revision::Change(change) => {
-                    let by = 1.0 + phased * value(change);
-                    Speed { factor: speed.factor * by, given: speed.given * by }
-                }
-                Revision::Pin(pinned) => Speed {
-                    factor: estimate(shape, gpu).map_or(speed.factor, |estimate| value(pinned) / estimate),
-                    given: value(pinned),
-                },
-            };
+        (shape, demand)
+    }
+
+    /// A measurement is of one shape. It still holds on a GPU that has no use for a new precision.
+    fn forget_measurements(
+        &self,
+        steps: &[AxisEdit],
+        shapes: [usize; 2],
+        speeds: &mut By<ResourceId, Speed>,
+    ) {
+        let only_permits = steps.iter().all(|step| matches!(step, AxisEdit::Permit(_)));
+        for (gpu, speed) in speeds.entries_mut().filter(|(_, speed)| !speed.given.is_zero()) {
+            let [before, after] =
+                shapes.map(|shape| self.estimate(shape, gpu, Phase::Both).unwrap_or_default());
+            speed.given = speed.given.when(if only_permits { before.equals(after) } else { Mask::NONE });
         }
     }
-    (shape, demand)
-}
 
-#[inline(always)]
-fn speeds_today(on: OnPath, speeds: &mut By<ResourceId, Speed>) {
-    let (workload, value) = (on.plan.workload_of(on.stream), |id: InputId| on.drawn[id][on.lane]);
-    for ((gpu, speed), figure) in speeds.entries_mut().zip(&workload.given) {
-        let given = match figure.map(value) {
-            Some(tokens) if workload.in_tokens => tokens * workload.given_error[gpu].map_or(1.0, value),
-            Some(gpus) if gpus > 0.0 => value(workload.level.0) / gpus,
-            Some(_) => 1.0,
-            None => 0.0,
-        };
-        let estimate = if given > 0.0 { on.estimate(0, gpu, Phase::Both) } else { None };
-        *speed = Speed { factor: estimate.map_or(1.0, |estimate| given / estimate), given };
+    #[inline(always)]
+    fn speeds_today(&self, speeds: &mut By<ResourceId, Speed>) {
+        let workload = self.workload;
+        for ((gpu, speed), figure) in speeds.entries_mut().zip(&workload.given) {
+            (speed.factor, speed.given) = (Lanes::ONE, Lanes::ZERO);
+            let Some(figure) = *figure else { continue };
+            speed.given = *self.value(figure);
+            if !workload.in_tokens {
+                speed.given = speed.given.gt(0.0).pick(*self.value(workload.level.0) / speed.given, 1.0);
+            } else if let Some(error) = workload.given_error[gpu] {
+                speed.given *= *self.value(error);
+            }
+            if let Some(estimate) = self.estimate(0, gpu, Phase::Both) {
+                speed.factor = speed.given.gt(0.0).pick(speed.given / estimate, 1.0);
+            }
+        }
     }
 }
 
@@ -146,18 +175,21 @@ impl<'a> Belief<'a> {
     ) -> (usize, By<ResourceId, (f64, bool)>) {
         let Self { plan, drawn, truth } = self;
         let (on, mut speeds) =
-            (OnPath::new(plan, stream, drawn, truth, 0), By::filled(Speed::default(), plan.resources.len()));
-        let holding: Vec<_> = shifts.iter().map(|&shift| (shift, 1.0)).collect();
-        let (shape, _) = fold_effects(on, &holding, &mut speeds);
+            (OnPaths::new(plan, stream, drawn, truth), By::filled(Speed::default(), plan.resources.len()));
+        let holding: Vec<_> = shifts.iter().map(|&shift| (shift, Lanes::ONE)).collect();
+        let (shape, _) = on.fold_effects(&holding, &mut speeds);
         (
             shape,
-            speeds.entries().map(|(gpu, speed)| (on.rate(speed, shape, gpu), speed.given > 0.0)).collect(),
+            speeds
+                .entries()
+                .map(|(gpu, speed)| (on.rate(speed, shape, gpu)[0], speed.given[0] > 0.0))
+                .collect(),
         )
     }
 
-    /// The share of its throughput that a workload's GPUs are run at: `max_load`, or what today's fleet shows.
+    /// The share of its throughput that a workload's GPUs are run at.
     pub fn load(&self, workload: usize) -> f64 {
-        self.drawn[self.plan.workloads[workload].max_load][0] * self.truth.headroom(self.plan, workload, 0)
+        OnPaths::new(self.plan, self.plan.stream_of(workload), &self.drawn, &self.truth).load()[0]
     }
 }
 

@@ -8,6 +8,7 @@ mod moves;
 mod normals;
 mod paths;
 mod regime;
+mod shifted;
 mod trends;
 mod truth;
 mod walk;
@@ -18,7 +19,7 @@ pub use batch::{Batches, PathNumbers, in_sequence};
 pub use draws::Drawn;
 pub use effects::Belief;
 pub use gpuhedge_scenario::plan::REPLICATES;
-pub use paths::{Paths, Period, PeriodLoads, Price, Record, Work};
+pub use paths::{Paths, Period, PeriodLoads, Price, Record, Sampled, Work};
 pub(crate) use regime::{price_factor, supply_factor};
 
 use gpuhedge_base::{
@@ -66,16 +67,11 @@ impl<'a> Sampler<'a> {
 
     /// Samples the block that begins at path `first`, which is a multiple of the block's size.
     pub fn sample(&mut self, first: usize) -> Result<()> {
-        self.sample_paths(first, in_sequence(first), &mut |_, _| {})
+        self.sample_paths(first, in_sequence(first))
     }
 
-    /// Samples some paths of a batch in place of that block. Each month is shown as it is made, while it is in the nearest cache.
-    pub fn sample_paths(
-        &mut self,
-        first: usize,
-        numbers: PathNumbers,
-        show: &mut dyn FnMut(&Paths, Month),
-    ) -> Result<()> {
+    /// Samples some paths of a batch in place of that block.
+    pub fn sample_paths(&mut self, first: usize, numbers: PathNumbers) -> Result<()> {
         let plan = self.plan;
         self.draws.move_to(numbers);
         self.paths.drawn.draw(plan, &self.draws);
@@ -110,9 +106,8 @@ impl<'a> Sampler<'a> {
                 self.fill_prices(month);
                 self.fill_work(month);
                 self.check_served(month)?;
-                self.paths.remember_costs(plan, month);
-                show(&self.paths, month);
             }
+            self.paths.remember_costs(plan);
             Ok(())
         }
     }
@@ -120,28 +115,23 @@ impl<'a> Sampler<'a> {
     #[inline(always)]
     fn fill_prices(&mut self, index: Month) {
         let (plan, drawn, month) = (self.plan, &self.paths.drawn, &mut self.paths.months[index]);
+        month.is_passing = self.regime.is_passing;
         if !self.regime.failed.is_empty() {
             month.failed.clone_from(&self.regime.failed);
         }
-        for ((at, gpu), price) in plan.resources.entries().zip(&mut month.prices) {
-            let shifted = &self.regime.gpus[at];
-            price.index = self.trends.price(at, index) * shifted.price;
-            price.on_demand = drawn[gpu.on_demand] * price.index;
-            price.supply = (drawn[gpu.supply] * shifted.supply).min(1.0);
+        let (trends, drawn) = (self.trends.prices_in(index), drawn.all());
+        for (((gpu, price), shifted), trend) in
+            plan.resources.iter().zip(&mut month.prices).zip(&self.regime.gpus).zip(trends)
+        {
+            price.index = *trend * shifted.price;
+            price.on_demand = drawn[gpu.on_demand.index()] * price.index;
+            price.supply = shifted.supply;
             if gpu.unreleased {
                 price.exists = shifted.exists;
             }
             if let Some(spot) = gpu.spot {
-                price.spot = drawn[spot.price] * price.index;
-                price.spot_supply = (drawn[spot.supply] * shifted.supply).min(1.0);
-            }
-            if gpu.is_contract_only {
-                price.supply = Lanes::ZERO;
-            }
-            for limit in &gpu.limits {
-                let is_open = drawn[limit.most].gt(0.0);
-                (price.supply, price.spot_supply) =
-                    (price.supply.when(is_open), price.spot_supply.when(is_open));
+                (price.spot, price.spot_supply) =
+                    (drawn[spot.price.index()] * price.index, shifted.spot_supply);
             }
             if gpu.porting.is_some() {
                 price.await_porting();
@@ -176,14 +166,17 @@ impl<'a> Sampler<'a> {
             if !shifted.replica.is_empty() {
                 work.replica.clone_from(&shifted.replica);
             }
-            match self.trends.software[stream.workload].get(index.position()) {
-                Some(&gain) => {
-                    scale(&mut work.speed, &shifted.speed, gain);
-                    scale(&mut work.units, &shifted.units, 1.0 / gain);
+            let speeds =
+                work.speed.iter_mut().zip(&mut work.units).zip(shifted.speed.iter().zip(&shifted.units));
+            if let Some(&gain) = self.trends.software[stream.workload].get(index.position()) {
+                let loss = 1.0 / gain;
+                for ((speed, units), shifted) in speeds.map(one_by_one) {
+                    (*speed, *units) = (*shifted.0 * gain, *shifted.1 * loss);
                 }
-                None => {
-                    scale(&mut work.speed, &shifted.speed, Lanes::ONE);
-                    scale(&mut work.units, &shifted.units, Lanes::ONE);
+            } else {
+                for ((speed, units), shifted) in speeds.map(one_by_one) {
+                    *speed = *shifted.0;
+                    *units = *shifted.1;
                 }
             }
             // Better software is the provider's gain, and reaches an API's buyer only through its prices.
@@ -199,7 +192,8 @@ impl<'a> Sampler<'a> {
         }
         for ((at, stream), work) in plan.streams.entries().zip(&mut month.work) {
             if self.is_always_live[stream.workload] {
-                (work.volume, month.load[at]) = (work.level * (end - start), work.level);
+                work.volume = work.level * (end - start);
+                month.load[at] = work.level;
             } else {
                 let (from, until) = live[stream.workload];
                 let (from, until) = (from.max(start), until.min(end));
@@ -207,7 +201,7 @@ impl<'a> Sampler<'a> {
                 work.volume = work.level * (until - from).max(0.0);
                 month.load[at] = work.level.when(until.gt(from));
             }
-            if plan.workloads[stream.workload].shapes.may_split() {
+            if !work.replica.is_empty() && plan.workloads[stream.workload].shapes.may_split() {
                 effects::fit_replicas_to_load(plan, stream, work);
             }
         }
@@ -216,21 +210,13 @@ impl<'a> Sampler<'a> {
     /// Work that no GPU can do has no price, not even as shortfall, so no number would be honest.
     #[inline(always)]
     fn check_served(&self, index: Month) -> Result<()> {
-        let (plan, month) = (self.plan, &self.paths.months[index]);
-        for (at, shifted) in self.regime.streams.entries() {
-            let Some(stranded) = &shifted.stranded else { continue };
-            if let Some(lane) = (*stranded & month.work[at].volume.gt(0.0)).lanes().next() {
-                return Err(Error::input(self.regime.explain_stranded(plan, at, lane, index)));
+        for (at, stranded) in &self.regime.stranded {
+            if let Some(lane) = (*stranded & self.paths.months[index].work[*at].volume.gt(0.0)).lanes().next()
+            {
+                return Err(Error::input(self.regime.explain_stranded(self.plan, *at, lane, index)));
             }
         }
         Ok(())
-    }
-}
-
-#[inline(always)]
-fn scale(scaled: &mut [Lanes], values: &[Lanes], factor: Lanes) {
-    for (scaled, value) in scaled.iter_mut().zip(values).map(one_by_one) {
-        *scaled = *value * factor;
     }
 }
 

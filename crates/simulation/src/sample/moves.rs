@@ -1,10 +1,10 @@
 //! Requests that shifts have moved from one workload to another. They keep following their source's level.
 
-use gpuhedge_base::math::Lanes;
+use gpuhedge_base::math::{Lanes, Mask, one_by_one};
 use gpuhedge_scenario::plan::Plan;
 use ndarray::Array2;
 
-use super::{Drawn, paths::Sampled};
+use super::{Drawn, effects::Holding, paths::Sampled};
 
 #[derive(Clone)]
 pub(super) struct Moves {
@@ -29,22 +29,27 @@ impl Moves {
         self.workloads.is_empty()
     }
 
-    /// Applies the `holding` shifts in turn on one path. Each moves a share of what its workloads serve by then.
-    pub fn settle(&mut self, plan: &Plan, drawn: &Drawn, lane: usize, holding: &[(usize, f64)]) {
-        self.shares
-            .indexed_iter_mut()
-            .for_each(|((server, source), share)| share[lane] = f64::from(server == source));
-        let place = |workload: usize| self.workloads.partition_point(|&known| known < workload);
-        for &(shift, phased) in holding {
-            let Some(moved) = &plan.shifts[shift].moves else { continue };
-            for (from, source) in moved
-                .from
-                .iter()
-                .flat_map(|&from| (0..self.workloads.len()).map(move |source| (from, source)))
-            {
-                let leaving = self.shares[[place(from), source]][lane] * drawn[moved.share][lane] * phased;
-                self.shares[[place(from), source]][lane] -= leaving;
-                self.shares[[place(moved.to), source]][lane] += leaving;
+    /// Applies the `holding` shifts in turn on some paths. Each moves a share of what its workloads serve by then.
+    #[inline(always)]
+    pub fn settle(&mut self, plan: &Plan, drawn: &Drawn, paths: &Mask, holding: &Holding) {
+        let (count, place) = (self.workloads.len(), |workload: usize| {
+            self.workloads.partition_point(|&known| known < workload)
+        });
+        for server in 0..count {
+            for source in (0..count).map(one_by_one) {
+                let share = &mut self.shares[[server, source]];
+                *share = paths.pick(f64::from(server == source), *share);
+            }
+        }
+        for (shift, phased) in holding {
+            let Some(moved) = &plan.shifts[*shift].moves else { continue };
+            for &from in &moved.from {
+                for source in 0..count {
+                    let leaving =
+                        (self.shares[[place(from), source]] * drawn[moved.share] * *phased).when(*paths);
+                    self.shares[[place(from), source]] -= leaving;
+                    self.shares[[place(moved.to), source]] += leaving;
+                }
             }
         }
     }

@@ -52,14 +52,12 @@ impl Normals {
     fn fill_in_vectors(&mut self, steps: &mut [Lanes]) {
         let widths = &*WIDTHS;
         for step in steps {
-            let (mut bits, mut layers) = ([0; LANES], [0; LANES]);
-            for lane in 0..LANES {
-                bits[lane] = self.next(lane);
-                layers[lane] = bits[lane] as u8;
+            let (mut bits, mut own, mut above) = ([0; LANES], Lanes::ZERO, Lanes::ZERO);
+            for (lane, bits) in bits.iter_mut().enumerate() {
+                *bits = self.next(lane);
             }
-            let (layers, mut own, mut above) = (black_box(&layers), Lanes::ZERO, Lanes::ZERO);
-            for lane in 0..LANES {
-                [own[lane], above[lane]] = widths[usize::from(layers[lane])];
+            for (lane, &bits) in black_box(&bits).iter().enumerate() {
+                [own[lane], above[lane]] = widths[usize::from(bits as u8)];
             }
             // The high bits as a number from 2 to 4.
             *step = (Lanes::from_fn(

@@ -49,6 +49,8 @@ pub struct Sampled {
     pub prices: By<ResourceId, Price>,
     /// For each offer, where its provider has failed. Empty if none can.
     pub failed: By<OfferId, Mask>,
+    /// Whether on some path a shift of prices or supply holds and will pass.
+    pub is_passing: bool,
     /// Whether on some path the month is not one period.
     pub is_cut: bool,
     /// Each stream's level where it is live at some time in the month.
@@ -253,6 +255,7 @@ impl Paths {
             work: plan.streams.iter().map(work).collect(),
             prices: By::filled(Price::default(), plan.resources.len()),
             failed: By::default(),
+            is_passing: false,
             is_cut: false,
             load: By::filled(Lanes::ZERO, plan.streams.len()),
             week: plan.week.clone(),
@@ -337,10 +340,10 @@ impl Paths {
 
     /// Fills in what each source cost `switch_months` ago. Before month 0, things were as they are believed to be today.
     #[inline(always)]
-    pub(super) fn remember_costs(&mut self, plan: &Plan, month: Month) {
+    pub(super) fn remember_costs(&mut self, plan: &Plan) {
         for stream in plan.streams.ids() {
-            if !self.months[month].work[stream].remembered.is_empty() {
-                self.remember(plan, month, stream);
+            if !self.months[Month::TODAY].work[stream].remembered.is_empty() {
+                plan.each_month().for_each(|month| self.remember(plan, month, stream));
             }
         }
     }

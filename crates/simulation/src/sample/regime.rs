@@ -1,22 +1,20 @@
 //! Which shifts hold on each path, and what they add up to. It changes only when one starts, phases in or ends.
 
-use gpuhedge_base::math::{LANES, Lanes, Mask, one_by_one, set_bits};
+use gpuhedge_base::math::{LANES, Lanes, Mask, one_by_one, vectorized};
 use gpuhedge_scenario::{
     index::{By, Id, Month, OfferId, ResourceId, StreamId},
-    plan::{Form, Occurrence, Plan, Shift, Stream},
+    plan::{Occurrence, Plan, Shift},
 };
 
 use super::{
     draws::{Drawn, Draws},
-    effects::{OnPath, Speed, fold_effects},
     moves::Moves,
+    shifted::{KnownLists, ShiftedStream},
     truth::Truth,
 };
 
 /// The start of a shift that does not happen.
 const NEVER: f64 = f64::INFINITY;
-/// Tokens a second → millions of tokens an hour.
-const MTOK_PER_HOUR: f64 = 3600.0 / 1e6;
 
 #[derive(Clone)]
 pub(super) struct Regime {
@@ -27,14 +25,20 @@ pub(super) struct Regime {
     pub gpus: By<ResourceId, ShiftedGpu>,
     /// For each offer, where its provider has failed. Empty if no shift fails any.
     pub failed: By<OfferId, Mask>,
+    /// The streams that no GPU can run on some paths, with those paths.
+    pub stranded: Vec<(StreamId, Mask)>,
+    /// Whether on some path a shift of prices or supply holds and will pass.
+    pub is_passing: bool,
     pub moves: Moves,
     /// The shifts that act on work.
     of_work: Vec<usize>,
     /// For each month, and then for all time after them.
     changes: By<Month, Changes>,
     pub truth: Truth,
-    holding: Vec<(usize, f64)>,
-    speeds: By<ResourceId, Speed>,
+    /// The shifts that hold on the paths in hand, and those with how far they have phased in.
+    in_order: Vec<usize>,
+    holding: Vec<(usize, Lanes)>,
+    known: KnownLists,
 }
 
 /// Whether a shift of the market starts or ends, and the lanes in which a shift of work does, as bits.
@@ -44,62 +48,40 @@ struct Changes {
     work: u32,
 }
 
-#[derive(Clone)]
-pub(super) struct ShiftedStream {
-    pub demand: Lanes,
-    pub total_tokens: Lanes,
-    pub shape: [u16; LANES],
-    /// Work in an hour of a unit, by resource; zero where it cannot run.
-    pub speed: By<ResourceId, Lanes>,
-    pub units: By<ResourceId, Lanes>,
-    /// The size of a replica, by GPU; zero where loads are continuous. Empty if they are on every GPU.
-    pub replica: By<ResourceId, Lanes>,
-    /// Where no GPU can do this work, if anywhere.
-    pub stranded: Option<Mask>,
-}
-
 #[derive(Clone, Default)]
 pub(super) struct ShiftedGpu {
     pub price: Lanes,
+    /// The share of hours in which it can be rented, on demand and on spot.
     pub supply: Lanes,
+    pub spot_supply: Lanes,
     pub exists: Mask,
 }
 
 impl Regime {
     pub fn new(plan: &Plan) -> Self {
-        let by_gpu = By::filled(Lanes::ZERO, plan.resources.len());
-        let stream = |stream: &Stream| ShiftedStream {
-            demand: Lanes::ONE,
-            total_tokens: Lanes::ONE,
-            shape: [0; LANES],
-            speed: by_gpu.clone(),
-            units: by_gpu.clone(),
-            replica: if plan.workloads[stream.workload].has_replicas() {
-                by_gpu.clone()
-            } else {
-                By::default()
-            },
-            stranded: None,
-        };
         let can_fail = plan.shifts.iter().any(|shift| !shift.fails.is_empty());
         Self {
             starts: vec![NEVER.into(); plan.shifts.len()],
             ends: vec![NEVER.into(); plan.shifts.len()],
-            streams: plan.streams.iter().map(stream).collect(),
+            streams: ShiftedStream::each(plan),
             gpus: By::filled(ShiftedGpu::default(), plan.resources.len()),
             failed: By::filled(Mask::NONE, if can_fail { plan.offers.len() } else { 0 }),
+            stranded: Vec::new(),
+            is_passing: false,
             moves: Moves::new(plan),
             of_work: (0..plan.shifts.len()).filter(|&index| plan.shifts[index].acts_on_work()).collect(),
             changes: By::filled(Changes::default(), plan.months() + 1),
             truth: Truth::believed(plan),
+            in_order: Vec::new(),
             holding: Vec::new(),
-            speeds: By::filled(Speed::default(), plan.resources.len()),
+            known: KnownLists::new(plan),
         }
     }
 
     /// Draws when each shift starts and ends.
     #[inline(always)]
     pub fn begin(&mut self, plan: &Plan, draws: &Draws, drawn: &Drawn) {
+        self.known.forget_draws();
         self.changes.fill(Changes::default());
         self.changes[Month::TODAY] = Changes { market: true, work: Mask::ALL.bits() };
         for &index in &plan.shift_order {
@@ -152,18 +134,19 @@ impl Regime {
         if market {
             self.apply_to_market(plan, drawn, month.as_f64());
         }
-        for lane in set_bits(work.into()) {
-            self.apply_to_work(plan, drawn, lane, month.as_f64());
+        if work != 0 {
+            self.apply_to_work(plan, drawn, work, month.as_f64());
         }
-        for shifted in &mut self.streams {
-            let mut stranded = Mask::ALL;
+        self.stranded.clear();
+        'streams: for (stream, shifted) in self.streams.entries() {
+            let mut stranded = Lanes::ONE;
             for (speed, gpu) in shifted.speed.iter().zip(&self.gpus) {
-                stranded = stranded & (one_by_one(speed).le(0.0) | !gpu.exists);
+                stranded = stranded.when(speed.when(gpu.exists).equals(0.0));
+                if stranded.is_zero() {
+                    continue 'streams;
+                }
             }
-            shifted.stranded = None;
-            if stranded.any() {
-                shifted.stranded = Some(stranded);
-            }
+            self.stranded.push((stream, stranded.gt(0.0)));
         }
     }
 
@@ -174,11 +157,13 @@ impl Regime {
             one_by_one(shifted).exists = if gpu.unreleased { Mask::NONE } else { Mask::ALL };
         }
         self.failed.fill(Mask::NONE);
+        self.is_passing = false;
         for (index, shift) in plan.shifts.iter().enumerate().filter(|(_, shift)| shift.acts_on_market()) {
             let begun = self.starts[index].le(month);
             let holds = begun & self.ends[index].gt(month);
             let phased = self.phased(plan, drawn, index, month).when(holds);
             let (price, supply) = (price_factor(shift, drawn, phased), supply_factor(shift, drawn, phased));
+            self.is_passing |= shift.lasts.is_some() && shift.moves_the_market() && !phased.is_zero();
             for &gpu in &shift.reaches {
                 self.gpus[gpu].price *= price;
                 self.gpus[gpu].supply *= supply;
@@ -186,6 +171,15 @@ impl Regime {
             // A GPU stays released when the shift that released it is over.
             shift.releases.iter().for_each(|&gpu| self.gpus[gpu].exists = self.gpus[gpu].exists | begun);
             shift.fails.iter().for_each(|&offer| self.failed[offer] = self.failed[offer] | holds);
+        }
+        for (gpu, ShiftedGpu { supply, spot_supply, .. }) in plan.resources.iter().zip(&mut self.gpus) {
+            for limit in &gpu.limits {
+                *supply = supply.when(drawn[limit.most].gt(0.0));
+            }
+            if let Some(spot) = gpu.spot {
+                *spot_supply = (drawn[spot.supply] * *supply).min(1.0);
+            }
+            *supply = if gpu.is_contract_only { Lanes::ZERO } else { (drawn[gpu.supply] * *supply).min(1.0) };
         }
     }
 
@@ -198,74 +192,53 @@ impl Regime {
         }
     }
 
-    /// The shifts that hold and act on work, in order of start and then of name, each in full.
-    fn find_holding(&self, lane: usize, month: f64, holding: &mut Vec<(usize, f64)>) {
-        holding.clear();
-        holding.extend(
-            self.of_work
-                .iter()
-                .filter(|&&at| self.starts[at][lane] <= month && month < self.ends[at][lane])
-                .map(|&at| (at, 1.0)),
-        );
-        holding.sort_by(|&(a, _), &(b, _)| self.starts[a][lane].total_cmp(&self.starts[b][lane]));
-    }
-
-    fn apply_to_work(&mut self, plan: &Plan, drawn: &Drawn, lane: usize, month: f64) {
-        let mut holding = std::mem::take(&mut self.holding);
-        self.find_holding(lane, month, &mut holding);
-        for (shift, phased) in holding.iter_mut().filter(|(shift, _)| plan.shifts[*shift].over.is_some()) {
-            *phased = self.phased(plan, drawn, *shift, month)[lane];
-        }
-        if !self.moves.is_empty() {
-            self.moves.settle(plan, drawn, lane, &holding);
-        }
-        for stream in plan.streams.ids() {
-            self.apply_to_stream(plan, drawn, lane, stream, &holding);
-        }
-        self.holding = holding;
-    }
-
-    fn apply_to_stream(
-        &mut self,
-        plan: &Plan,
-        drawn: &Drawn,
-        lane: usize,
-        index: StreamId,
-        holding: &[(usize, f64)],
-    ) {
-        let (stream, shifted) = (&plan.streams[index], &mut self.streams[index]);
-        let workload = &plan.workloads[stream.workload];
-        let on = OnPath::new(plan, index, drawn, &self.truth, lane);
-        let (shape, demand) = fold_effects(on, holding, &mut self.speeds);
-        let row = workload.shapes.row(shape);
-        shifted.shape[lane] = shape as u16;
-        shifted.demand[lane] = demand * row.output_tokens / workload.shapes.row(0).output_tokens;
-        shifted.total_tokens[lane] =
-            row.input_tokens.map_or(f64::NAN, |input| 1.0 + input / row.output_tokens);
-        let load = drawn[workload.max_load][lane] * self.truth.headroom(plan, stream.workload, lane);
-        let unit = if workload.in_tokens { MTOK_PER_HOUR * load } else { 1.0 };
-        for (gpu, speed) in self.speeds.entries() {
-            let mut set = |speed: f64| {
-                (shifted.speed[gpu][lane], shifted.units[gpu][lane]) =
-                    (speed, if speed > 0.0 { speed.recip() } else { 0.0 });
-            };
-            let chip = match &plan.resources[gpu].form {
-                Form::Gpu(chip) => chip,
-                Form::Api(api) => {
-                    let price = api.price(stream.workload, row, |id| drawn[id][lane]);
-                    set(price.map_or(0.0, f64::recip));
-                    continue;
-                }
-            };
-            let estimate = if on.is_estimated { row.best(gpu, stream.phase) } else { None };
-            let bias = if estimate.is_some() && speed.given == 0.0 { chip.estimate_bias } else { 1.0 };
-            set(on.rate(speed, shape, gpu) * bias * unit);
-            if let Some(replica) = shifted.replica.get_mut(gpu) {
-                replica[lane] = workload.replica_gpus[gpu]
-                    .or(estimate.map(|estimate| estimate.replica_gpus.into()))
-                    .unwrap_or(0.0);
+    /// The shifts that hold on one path and act on work, in order of start and then of name.
+    #[inline(always)]
+    fn find_holding(&self, lane: usize, month: f64, in_order: &mut Vec<usize>) {
+        in_order.clear();
+        for &shift in &self.of_work {
+            if self.starts[shift][lane] <= month && month < self.ends[shift][lane] {
+                in_order.push(shift);
             }
         }
+        in_order.sort_by(|&a, &b| self.starts[a][lane].total_cmp(&self.starts[b][lane]));
+    }
+
+    /// The paths on which just these shifts hold, in this order.
+    #[inline(always)]
+    fn paths_with(&self, in_order: &[usize], month: f64) -> u32 {
+        let mut paths = u32::MAX;
+        for shift in &self.of_work {
+            let holds = (self.starts[*shift].le(month) & self.ends[*shift].gt(month)).bits();
+            paths &= if in_order.contains(shift) { holds } else { !holds };
+        }
+        for &[a, b] in in_order.array_windows() {
+            paths &= (self.starts[a] + if a < b { 0.0 } else { 0.5 }).le(self.starts[b]).bits();
+        }
+        paths
+    }
+
+    /// Works out the paths that have `changed`. Those with the same shifts have one shape, and are taken together.
+    fn apply_to_work(&mut self, plan: &Plan, drawn: &Drawn, mut changed: u32, month: f64) {
+        let mut in_order = std::mem::take(&mut self.in_order);
+        vectorized! {
+            while changed != 0 {
+                self.find_holding(changed.trailing_zeros() as usize % LANES, month, &mut in_order);
+                let paths = if changed.is_power_of_two() { changed } else { changed & self.paths_with(&in_order, month) };
+                self.holding.clear();
+                for &shift in &in_order {
+                    self.holding.push((shift, self.phased(plan, drawn, shift, month)));
+                }
+                if !self.moves.is_empty() {
+                    self.moves.settle(plan, drawn, &Mask::from_bits(paths), &self.holding);
+                }
+                for (own, shifted) in self.streams.iter_mut().zip(self.known.streams(plan, (drawn, &self.truth), &self.holding)) {
+                    own.take_from(shifted, paths);
+                }
+                changed &= !paths;
+            }
+        }
+        self.in_order = in_order;
     }
 
     pub fn explain_stranded(&self, plan: &Plan, index: StreamId, lane: usize, month: Month) -> String {
@@ -273,7 +246,7 @@ impl Regime {
         self.find_holding(lane, month.as_f64(), &mut holding);
         let culprits = holding
             .iter()
-            .map(|&(at, _)| &plan.shifts[at])
+            .map(|&at| &plan.shifts[at])
             .filter(|shift| shift.effects[stream.workload].changes_shape());
         let culprits: Vec<_> = culprits.map(|shift| format!("`shift.{}`", shift.name)).collect();
         let when = if culprits.is_empty() {

@@ -16,10 +16,11 @@ pub(super) struct Trends {
     pub demand: Vec<Vec<Lanes>>,
     /// For each workload, its throughput. Empty where it has no `software_gain`.
     pub software: Vec<Vec<Lanes>>,
-    /// For each GPU that leads itself.
-    prices: By<ResourceId, Vec<Lanes>>,
-    /// For each GPU, the first whose price moves alike: with one drift, and no walk of its own.
-    leads: By<ResourceId, ResourceId>,
+    /// A row of months for each GPU that leads those whose prices move alike: with one drift, and no walk of their own.
+    prices: Vec<Lanes>,
+    leaders: Vec<ResourceId>,
+    /// Where each GPU's row begins.
+    rows: By<ResourceId, usize>,
     walks: Walks,
 }
 
@@ -32,11 +33,13 @@ impl Trends {
                 && walks.gpus[a].is_empty()
                 && walks.gpus[b].is_empty()
         };
-        let leads: By<_, _> = plan
-            .resources
-            .ids()
-            .map(|gpu| ResourceId::first(gpu.position()).find(|&lead| moves_alike(lead, gpu)).unwrap_or(gpu))
-            .collect();
+        let mut leaders = Vec::new();
+        let row = |gpu: ResourceId| {
+            let known = leaders.iter().position(|&leader| moves_alike(leader, gpu)).unwrap_or(leaders.len());
+            leaders.extend((known == leaders.len()).then_some(gpu));
+            known * plan.months()
+        };
+        let rows = plan.resources.ids().map(row).collect();
         Self {
             demand: vec![months(true); plan.workloads.len()],
             software: plan
@@ -44,15 +47,18 @@ impl Trends {
                 .iter()
                 .map(|own| months(!plan.inputs.is_zero(own.software_gain)))
                 .collect(),
-            prices: leads.entries().map(|(gpu, &lead)| months(gpu == lead)).collect(),
-            leads,
+            prices: vec![Lanes::ONE; leaders.len() * plan.months()],
+            leaders,
+            rows,
             walks,
         }
     }
 
+    /// Each GPU's.
     #[inline(always)]
-    pub fn price(&self, gpu: ResourceId, month: Month) -> Lanes {
-        self.prices[self.leads[gpu]][month.position()]
+    pub fn prices_in(&self, month: Month) -> impl Iterator<Item = &Lanes> {
+        let prices = &self.prices[month.position()..];
+        self.rows.iter().map(move |&row| &prices[row])
     }
 
     pub fn sample(&mut self, plan: &Plan, draws: &Draws, drawn: &Drawn) {
@@ -81,10 +87,8 @@ impl Trends {
             }
             compound(log_rate(workload.software_gain), [&[], &[]], &mut self.software[index]);
         }
-        for ((gpu, own), trend) in plan.resources.iter().zip(&self.walks.gpus).zip(&mut self.prices) {
-            if !trend.is_empty() {
-                compound(log_rate(gpu.drift), [&self.walks.market, own], trend);
-            }
+        for (&gpu, trend) in self.leaders.iter().zip(self.prices.chunks_mut(plan.months())) {
+            compound(log_rate(plan.resources[gpu].drift), [&self.walks.market, &self.walks.gpus[gpu]], trend);
         }
     }
 }

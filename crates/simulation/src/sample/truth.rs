@@ -80,19 +80,16 @@ impl Truth {
         }
     }
 
-    /// The truth over the estimate, on one path.
-    #[inline]
-    pub fn factor(
-        &self,
-        plan: &Plan,
-        (stream, shape, gpu): (StreamId, usize, ResourceId),
-        lane: usize,
-    ) -> f64 {
-        plan.errors.site(stream, shape, gpu).map_or(1.0, |site| self.factors[site][lane])
+    /// The truth over the estimate.
+    #[inline(always)]
+    pub fn factor(&self, plan: &Plan, (stream, shape, gpu): (StreamId, usize, ResourceId)) -> Lanes {
+        if let Some(site) = plan.errors.site(stream, shape, gpu) { self.factors[site] } else { Lanes::ONE }
     }
 
-    pub fn headroom(&self, plan: &Plan, workload: usize, lane: usize) -> f64 {
-        plan.errors.fleet_of[workload].map_or(1.0, |fleet| self.headroom[fleet][lane])
+    /// `None` where the scenario gives no fleet for the workload.
+    #[inline(always)]
+    pub fn headroom(&self, plan: &Plan, workload: usize) -> Option<&Lanes> {
+        plan.errors.fleet_of[workload].map(|fleet| &self.headroom[fleet])
     }
 
     /// Today's true throughput over what is believed.

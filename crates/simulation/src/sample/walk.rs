@@ -94,7 +94,10 @@ fn brownian(walk: &Walk, draws: &Draws, components: &[[f64; WALK_COMPONENTS]], m
         draws.normals(walk.key).fill(steps);
         let mut missing = [Lanes::ZERO; WALK_COMPONENTS];
         for (missing, draw) in missing.iter_mut().zip(walk.components) {
-            *missing = draws.uniform(draw).normal_quantile();
+            *missing = draws.uniform(draw);
+        }
+        for missing in missing.iter_mut().map(one_by_one) {
+            *missing = missing.normal_quantile();
         }
         for (&step, weights) in steps.iter().zip(components) {
             for (missing, &weight) in missing.iter_mut().zip(weights) {

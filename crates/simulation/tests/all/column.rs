@@ -11,7 +11,7 @@ fn fill(column: &mut Column, values: &[f64], first: usize) {
     for (first, values) in chunk.clone().step_by(LANES).zip(values.chunks(LANES)) {
         column.add(
             &Numbers::in_sequence(first, chunk.clone()),
-            Lanes::from_fn(|lane| values.get(lane).copied().unwrap_or(7.0)),
+            &Lanes::from_fn(|lane| values.get(lane).copied().unwrap_or(7.0)),
         );
     }
     column.close();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gpuhedge_base::math::Lanes;
+use gpuhedge_base::math::{LANES, Lanes};
 use gpuhedge_scenario::{
     file::Override,
     index::Month,
@@ -243,17 +243,16 @@ fn rounding_a_few_hours_to_replicas_keeps_a_mean_cost_within_a_thousandth() {
     }
 }
 
-/// A heavy run that places every hour, so that its figures do not depend on which paths share a block.
-fn heavy_and_exact() -> Plan {
-    let plan = read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scenarios/three-quotes.toml"), &[]);
-    assert!(plan.is_heavy);
+/// An example with every hour placed, so that its figures do not depend on which paths share a block.
+fn exact(example: &str) -> Plan {
+    let plan =
+        read(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../scenarios/{example}.toml")), &[]);
     Plan { sampled_weeks: Vec::new(), samples_replicas: false, ..plan }
 }
 
 #[test]
-fn sorting_a_heavy_runs_paths_changes_none_of_them() {
-    let (sorted, paths) = (heavy_and_exact(), 203);
-    let in_sequence = Plan { is_heavy: false, ..sorted.clone() };
+fn a_run_plays_each_of_its_paths_once_though_not_in_order() {
+    let (sorted, paths) = (exact("three-quotes"), 203);
     let played = |plan: &Plan, first: usize| {
         let (mut all, observe) = (Vec::new(), |played: &mut Vec<usize>, block: &Block| {
             played.extend(block.numbers.among_first(first).iter().flat_map(|numbers| numbers.paths()));
@@ -269,22 +268,67 @@ fn sorting_a_heavy_runs_paths_changes_none_of_them() {
         order.sort_unstable();
         assert_eq!(order, (0..first).collect::<Vec<_>>());
     }
+}
 
-    let [own, other] = [&sorted, &in_sequence].map(|plan| Engine::new(plan).run(paths).unwrap());
+/// Compares a whole run with its blocks, each played in sequence by an engine that has seen no other.
+fn assert_each_path_stands_alone(plan: &Plan, what: &str) {
+    let (engine, paths) = (Engine::new(plan), 96);
+    let whole = engine.run(paths).unwrap();
+    let blocks: Vec<_> = (0..paths)
+        .step_by(LANES)
+        .map(|first| engine.run_keeping_all(first..first + LANES).unwrap())
+        .collect();
     let is_close =
         |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs().max(b.abs()).max(1.0) || (a.is_nan() && b.is_nan());
-    for (own, other) in own.strategies.iter().zip(&other.strategies) {
-        for metric in [Metric::Cost, Metric::Utilization, Metric::Liability, Metric::PeakMonthSpend] {
-            let [a, b] = [own, other].map(|outcomes| outcomes.column(metric, None));
-            assert_eq!(a.values().unwrap().len(), paths);
-            assert!(
-                a.values().unwrap().iter().zip(b.values().unwrap()).all(|(&a, &b)| is_close(a, b)),
-                "{metric:?}"
-            );
-            assert!(is_close(a.replicates.mean().unwrap().1, b.replicates.mean().unwrap().1), "{metric:?}");
+    for (index, own) in whole.strategies.iter().enumerate() {
+        let apart = || blocks.iter().map(|block| &block.strategies[index]);
+        for metric in
+            [Metric::Cost, Metric::Utilization, Metric::Coverage, Metric::Liability, Metric::PeakMonthSpend]
+        {
+            let expected = apart().flat_map(|block| block.column(metric, None).values().unwrap());
+            for (path, &expected) in expected.enumerate() {
+                let value = own.column(metric, None).values().unwrap()[path];
+                assert!(
+                    is_close(value, expected),
+                    "{what}: {metric:?} is {value}, not {expected}, on path {path}"
+                );
+            }
         }
-        let [a, b] = [own, other].map(|outcomes| outcomes.totals.means(paths).flows.lock_in);
-        assert!(is_close(a, b), "lock-in is {a} and {b}");
+        let lock_in = apart().map(|block| block.totals.means(paths).flows.lock_in).sum();
+        assert!(is_close(own.totals.means(paths).flows.lock_in, lock_in), "{what}: lock-in");
+    }
+}
+
+#[test]
+fn a_path_does_not_depend_on_its_neighbours() {
+    for example in ["three-quotes", "ladders", "generations", "savings-plan", "api-or-gpus"] {
+        assert_each_path_stands_alone(&exact(example), example);
+    }
+}
+
+#[test]
+fn what_shifts_did_in_one_block_is_not_taken_for_the_next_if_it_was_drawn() {
+    let text = r#"
+        start = 2027-01-01
+        months = 12
+        gpu = { h100.on_demand = 4, b200.on_demand = 7 }
+        workload.chat = { requests_per_day = "9M", input_tokens = 900, output_tokens = 300, throughput = { h100 = 900, b200 = 1700 } }
+        shift.moe = { chance = "70%", between = [2, 9], throughput = { b200 = "+40%" }, demand = "+10%" }
+        shift.long = { chance = "70%", between = [2, 9], throughput = { h100 = "-50%" } }
+        offer.year = { gpu = "h100", months = 12, rate = 2.5 }
+        strategy.commit.buy = [{ offer = "year", gpus = 40 }]
+    "#;
+    for setting in [
+        "seed=1",
+        "workload.chat.throughput.h100=700 to 1100",
+        "workload.chat.max_load=60% to 90%",
+        "shift.moe.throughput.b200=+10% to +90%",
+        "shift.moe.demand=-20% to +40%",
+        "shift.long.over=4",
+        r#"api.hosted={ input = "0.1 to 0.4", output = 0.6 }"#,
+    ] {
+        let plan = Plan::parse(text, Path::new("test.toml"), &[setting.parse().unwrap()]).unwrap();
+        assert_each_path_stands_alone(&plan, setting);
     }
 }
 

@@ -167,7 +167,7 @@ impl Recorder for Draws<'_> {
         for (unknown, drawn) in &mut self.unknowns {
             numbers.append(
                 drawn,
-                match *unknown {
+                &match *unknown {
                     Unknown::Range(id) => block.paths.drawn[id],
                     Unknown::Shift(shift) => block.paths.shift_starts[shift].min(self.plan.months() as f64),
                     Unknown::Throughput(stream, gpu) => block.paths.surprise[stream][gpu],
@@ -175,7 +175,7 @@ impl Recorder for Draws<'_> {
             );
         }
         for (strategy, savings) in self.savings.iter_mut().enumerate() {
-            numbers.append(savings, block.cost(0) - block.cost(strategy));
+            numbers.append(savings, &(block.cost(0) - block.cost(strategy)));
         }
     }
 
