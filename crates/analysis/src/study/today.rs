@@ -24,8 +24,6 @@ use super::{STUDY_PATHS, in_order, rates};
 /// A ladder's order is valued on this many of the first paths.
 const ORDER_PATHS: usize = 8192;
 
-type Signed = Vec<(Origin, Contract)>;
-
 /// Month 0 at median assumptions, signing nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Today {
@@ -73,9 +71,10 @@ pub(super) fn fill_orders(
     record: Option<&Arc<Record>>,
     results: &mut IndexMap<String, StrategyResult>,
 ) -> Result<()> {
-    let signed =
-        plan.strategies.iter().zip(policy::todays_contracts(plan, record)?).zip(results.values_mut());
-    let fill = |((strategy, contracts), result): ((&Strategy, Signed), &mut StrategyResult)| {
+    let mut trials = Vec::new();
+    for ((strategy, contracts), result) in
+        plan.strategies.iter().zip(policy::todays_contracts(plan, record)?).zip(results.values_mut())
+    {
         result.order =
             contracts.iter().map(|(origin, contract)| OrderLine::of(plan, contract, *origin)).collect();
         let has_ladder = !strategy.ladders.is_empty();
@@ -83,10 +82,11 @@ pub(super) fn fill_orders(
             result.order.iter_mut().for_each(|line| line.walk_away = result.break_even[&line.offer]);
         }
         let is_mix = contracts.iter().any(|(_, contract)| contract.offer != contracts[0].1.offer);
-        if contracts.is_empty() || !(has_ladder || is_mix) {
-            return Ok(());
+        if !contracts.is_empty() && (has_ladder || is_mix) {
+            trials.push((with_and_without(plan, strategy, &contracts), has_ladder, result));
         }
-        let (trial, copies) = with_and_without(plan, strategy, &contracts);
+    }
+    let fill = |((trial, copies), has_ladder, result): ((Plan, Vec<OfferId>), bool, &mut StrategyResult)| {
         let paths = paths.min(plan.study_paths(if has_ladder && !plan.is_long() {
             ORDER_PATHS
         } else {
@@ -111,7 +111,7 @@ pub(super) fn fill_orders(
         }
         Ok(())
     };
-    in_order(signed.collect(), fill).map(drop)
+    in_order(trials, fill).map(drop)
 }
 
 /// A plan in which the rates of one strategy's order can move while its later rungs keep the quote, and each line's offer in it.

@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use gpuhedge_base::math::{Hours, Lanes, Mask, Reused, vectorized};
 use gpuhedge_scenario::{
+    calendar::Hour,
     index::Month,
     instrument::Sublet,
     plan::{Plan, Streams},
@@ -73,10 +74,10 @@ pub struct Holding {
 }
 
 impl Book {
-    /// The first moment after `now` at which a contract starts or ends.
+    /// The first moment after `now` at which a contract starts or ends: on each path, and on any.
     #[inline(always)]
-    fn next_cut(&self, now: Lanes, is_together: bool) -> Lanes {
-        let (mut next, mut soonest, earliest) = (Lanes::INFINITY, f64::INFINITY, now[0]);
+    fn next_cut(&self, now: Lanes, is_together: bool) -> (Lanes, Hour) {
+        let (mut next, mut soonest, earliest, mut differs) = (Lanes::INFINITY, f64::INFINITY, now[0], false);
         for contract in self.contracts.iter() {
             if let Some((start, end)) = contract.dates.filter(|_| is_together) {
                 let moment = if start.0 > earliest { start.0 } else { end.0 };
@@ -85,8 +86,9 @@ impl Book {
             }
             let moment = contract.start().gt(now).pick(contract.start(), contract.end());
             next = (moment.gt(now) & contract.is_held()).pick(next.min(moment), next);
+            differs = true;
         }
-        next.min(soonest)
+        (next.min(soonest), Hours(if differs { next.lowest().min(soonest) } else { soonest }))
     }
 
     /// Adds up the contracts that are live at `start`, a moment of `month`. Returns when that view ends:
@@ -94,7 +96,7 @@ impl Book {
     pub fn view(&mut self, plan: &Plan, month: Month, start: Lanes, latest: Lanes) -> Lanes {
         vectorized! {
             let is_together = start.is_even();
-            let (cut, mut varies) = (self.next_cut(start, is_together), false);
+            let ((cut, first_cut), mut varies) = (self.next_cut(start, is_together), false);
             self.pools.clear();
             self.holdings.clear();
             let end = cut.min(latest);
@@ -149,7 +151,7 @@ impl Book {
             }
             self.viewed_at = start;
             let is_first = !start.gt(plan.calendar.start_of(month)).any();
-            self.unchanged_until = if is_first && !varies { Hours(cut.lowest()) } else { OUTDATED };
+            self.unchanged_until = if is_first && !varies { first_cut } else { OUTDATED };
             end
         }
     }

@@ -1,6 +1,6 @@
 //! A contract's schedule on each path. Paths share one unless delivery or a replacement is late on some.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use gpuhedge_base::math::{Hours, LANES, Lanes};
 use gpuhedge_scenario::{
@@ -12,20 +12,20 @@ use gpuhedge_scenario::{
 
 #[derive(Debug, Clone)]
 pub(super) enum Schedules {
-    Shared(Arc<Schedule>),
+    Shared(Rc<Schedule>),
     ByPath(Box<ByPath>),
 }
 
 #[derive(Debug, Clone)]
 pub(super) struct ByPath {
-    each: [Arc<Schedule>; LANES],
+    each: [Rc<Schedule>; LANES],
     start: Lanes,
     end: Lanes,
 }
 
 /// The schedules that have been worked out, by month of signing. Every block of paths signs much the same terms.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Cache(By<Month, Vec<(ScheduleKey, Arc<Schedule>)>>);
+pub(super) struct Cache(By<Month, Vec<(ScheduleKey, Rc<Schedule>)>>);
 
 type ScheduleKey = (OfferId, Signing);
 
@@ -49,7 +49,7 @@ impl Cache {
         if late.is_even() { Schedules::Shared(on(0)) } else { Schedules::by_path(on) }
     }
 
-    fn schedule(&mut self, plan: &Plan, offer: OfferId, signing: Signing) -> Arc<Schedule> {
+    fn schedule(&mut self, plan: &Plan, offer: OfferId, signing: Signing) -> Rc<Schedule> {
         if self.0.len() <= signing.month.position() {
             self.0.resize(signing.month.position() + 1, Vec::new());
         }
@@ -58,14 +58,14 @@ impl Cache {
             return schedule.clone();
         }
         known
-            .push_mut(((offer, signing), Arc::new(plan.offers[offer].schedule(signing, &plan.calendar))))
+            .push_mut(((offer, signing), Rc::new(plan.offers[offer].schedule(signing, &plan.calendar))))
             .1
             .clone()
     }
 }
 
 impl Schedules {
-    fn by_path(on: impl FnMut(usize) -> Arc<Schedule>) -> Self {
+    fn by_path(on: impl FnMut(usize) -> Rc<Schedule>) -> Self {
         let each: [_; LANES] = std::array::from_fn(on);
         let (start, end) =
             (Lanes::from_fn(|lane| each[lane].start.0), Lanes::from_fn(|lane| each[lane].end.0));
@@ -73,7 +73,7 @@ impl Schedules {
     }
 
     #[inline(always)]
-    pub fn on(&self, lane: usize) -> &Arc<Schedule> {
+    pub fn on(&self, lane: usize) -> &Rc<Schedule> {
         match self {
             Self::Shared(schedule) => schedule,
             Self::ByPath(paths) => &paths.each[lane],
@@ -117,7 +117,7 @@ impl Schedules {
             let old = self.on(lane);
             let mut new = old.clone();
             if Hours(end[lane]) < old.end {
-                Arc::make_mut(&mut new).end = Hours(end[lane]);
+                Rc::make_mut(&mut new).end = Hours(end[lane]);
             }
             new
         };

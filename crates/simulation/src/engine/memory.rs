@@ -9,7 +9,7 @@ use gpuhedge_base::{
 };
 use gpuhedge_scenario::{metric::Metric, plan::Plan};
 
-use super::{Column, WAVE, outcomes::kept};
+use super::{Column, outcomes::kept};
 use crate::sample::REPLICATES;
 
 /// Below this there is no need to ask.
@@ -38,9 +38,9 @@ pub(super) fn check(plan: &Plan, paths: usize, accounts: usize) -> Result<()> {
 fn estimate(plan: &Plan, paths: usize, accounts: usize) -> usize {
     let columns =
         plan.strategies.len() * (Metric::ALL.len() + accounts + Metric::MAIN.len() * plan.calendar.years());
-    // The kept paths exist in their chunks, and merged in vectors that double as they grow.
+    // The kept paths are copied to be put in order, and to be narrowed.
     let values = (3 * kept(paths)).max((paths as f64 * NEAR_SHARE) as usize);
-    let chunks = 1 + paths.div_ceil(REPLICATES).min(2 * WAVE);
+    let chunks = 1 + paths.div_ceil(REPLICATES).min(4 * rayon::current_num_threads());
     let block = plan.months()
         * (plan.streams.len() * (4 + 4 * plan.resources.len())
             + 6 * plan.resources.len()

@@ -10,15 +10,13 @@ mod itemized;
 mod memory;
 mod near_percentile;
 mod numbers;
+mod ordered;
 mod outcomes;
 mod recorder;
 mod replicates;
 mod simulator;
 
-use std::{
-    ops::Range,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{ops::Range, sync::Arc};
 
 pub use accounts::Account;
 pub use block::Block;
@@ -27,8 +25,8 @@ use gpuhedge_base::{error::Result, math::LANES};
 use gpuhedge_scenario::plan::Plan;
 pub use near_percentile::{Ranked, SHARES};
 pub use numbers::{Numbers, put_in_order};
+use ordered::in_order;
 pub use outcomes::{KEPT_PATHS, Outcomes, StrategyOutcomes};
-use rayon::prelude::*;
 use recorder::PlayOrder;
 pub use recorder::Recorder;
 pub use replicates::Replicates;
@@ -43,8 +41,8 @@ use crate::{
 };
 use gpuhedge_scenario::plan::effort;
 
-/// Chunks that are simulated before their results are merged, which bounds the memory that they hold.
-const WAVE: usize = 64;
+/// A run is cut in at least so many chunks, if it has the paths, so that threads end at about the same time.
+const FEWEST_CHUNKS: usize = 64;
 const MOST_CHUNK_PATHS: usize = 4096;
 
 /// One plan, ready to be played.
@@ -91,10 +89,9 @@ impl<'a> Engine<'a> {
 
     /// The contracts of one strategy on the first path, once each month's decisions are made.
     pub fn book_by_month(self, strategy: usize) -> Result<By<Month, Vec<Contract>>> {
-        let (mut found, read) =
-            (By::default(), |book: &mut By<_, _>, block: &Block| book.clone_from(&block.books[strategy]));
-        Self { keeps_books: true, ..self }.observe(0..1, By::default, read, |book| found = book)?;
-        Ok(found)
+        let todays_rungs = policy::todays_rungs(self.plan, self.record)?;
+        let mut simulator = Box::new(Simulator::new(Self { keeps_books: true, ..self }, &todays_rungs));
+        Ok(simulator.play(Numbers::in_sequence(0, 0..1))?.books[strategy].clone())
     }
 
     /// Keeps each [`Account`] among the outcomes, if it is `wanted`.
@@ -143,18 +140,18 @@ impl<'a> Engine<'a> {
         paths: Range<usize>,
         fresh: impl Fn() -> T + Sync,
         observe: impl Fn(&mut T, &Block) + Sync,
-        mut merge: impl FnMut(T) + Send,
+        merge: impl FnMut(T) + Send,
     ) -> Result<()> {
-        let size =
-            paths.len().div_ceil(WAVE).next_multiple_of(REPLICATES).clamp(REPLICATES, MOST_CHUNK_PATHS);
+        let size = paths
+            .len()
+            .div_ceil(FEWEST_CHUNKS)
+            .next_multiple_of(REPLICATES)
+            .clamp(REPLICATES, MOST_CHUNK_PATHS);
         let todays_rungs = policy::todays_rungs(self.plan, self.record)?;
         let meter = self.plan.meter.as_ref().map(|meter| (meter, effort::of_path(self.plan) * LANES as f64));
-        let idle_simulators = Mutex::new(Vec::new());
-        let idle = || idle_simulators.lock().unwrap_or_else(PoisonError::into_inner);
-        let play = |&first: &usize| -> Result<T> {
+        let play = |simulator: &mut Box<Simulator>, index: usize| -> Result<T> {
+            let first = paths.start + index * size;
             let (chunk, mut observer) = (first..paths.end.min(first + size), fresh());
-            let waiting = idle().pop();
-            let mut simulator = waiting.unwrap_or_else(|| Box::new(Simulator::new(self, &todays_rungs)));
             for turn in chunk.clone().step_by(LANES) {
                 self.plan.cancellation.check()?;
                 let each = simulator.batches.block(turn, &paths);
@@ -167,20 +164,9 @@ impl<'a> Engine<'a> {
                 );
                 meter.inspect(|(meter, block)| meter.add(*block));
             }
-            idle().push(simulator);
             self.progress.inspect(|report| report(chunk.len()));
             Ok(observer)
         };
-        let mut merge_all = |observers: Vec<Result<T>>| {
-            observers.into_iter().try_for_each(|observer| observer.map(&mut merge))
-        };
-        // A wave is merged while the next is played, so that no thread waits for that.
-        let mut played = Vec::new();
-        for wave in paths.clone().step_by(size).collect::<Vec<_>>().chunks(WAVE) {
-            let (merged, next) =
-                rayon::join(|| merge_all(played), || wave.par_iter().with_max_len(1).map(play).collect());
-            played = merged.map(|()| next)?;
-        }
-        merge_all(played)
+        in_order(paths.len().div_ceil(size), || Box::new(Simulator::new(self, &todays_rungs)), play, merge)
     }
 }

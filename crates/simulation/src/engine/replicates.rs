@@ -1,6 +1,6 @@
 //! A mean whose standard error comes from the spread between independent replicates.
 
-use gpuhedge_base::math::{LANES, Lanes, Mask, Vector, vectorized};
+use gpuhedge_base::math::{LANES, Lanes, Mask, Vector, one_by_one, vectorized};
 
 use crate::sample::REPLICATES;
 
@@ -24,10 +24,13 @@ impl Replicates {
     pub(super) fn add_blocks(&mut self, first: usize, values: &[f64]) {
         vectorized! {
             for part in 0..REPLICATES / LANES {
-                let (mut sum, mut count) = (Lanes::ZERO, Lanes::ZERO);
-                for paths in values.as_chunks::<REPLICATES>().0 {
-                    let values = Vector(paths.as_chunks().0[part]);
-                    (sum, count) = (sum + values.when(values.equals(values)), count + Lanes::ONE.when(values.equals(values)));
+                let blocks = || values.as_chunks::<REPLICATES>().0.iter().map(|paths| Vector(one_by_one(paths).as_chunks().0[part]));
+                let (mut sum, mut count) = (blocks().sum::<Lanes>(), Lanes::from(blocks().len() as f64));
+                if (!sum.equals(sum)).any() {
+                    (sum, count) = (Lanes::ZERO, Lanes::ZERO);
+                    for values in blocks() {
+                        (sum, count) = (sum + values.when(values.equals(values)), count + Lanes::ONE.when(values.equals(values)));
+                    }
                 }
                 let part = (first / LANES + part) % self.sums.len();
                 (self.sums[part], self.counts[part]) = (self.sums[part] + sum, self.counts[part] + count);

@@ -19,8 +19,8 @@ pub(super) struct Calendar<'a> {
     ladder: &'a Ladder,
     first_line: usize,
     offers: Vec<Rung>,
-    /// For each month, the rungs that its review can sign, from the soonest on.
-    reviews: By<Month, Vec<Rung>>,
+    /// For each month, the rungs that its review can sign, and their starts from the soonest on.
+    reviews: By<Month, (Vec<Rung>, Vec<Hour>)>,
     /// For each month, the starts that some offer can no longer be signed for after it.
     last_chances: By<Month, Vec<Range<Hour>>>,
     starts: Vec<Hour>,
@@ -41,7 +41,10 @@ impl<'a> Calendar<'a> {
                 rung.term.0 == soonest
                     || rung.start_if_signed(plan, month + ladder.every) != Some(rung.term.0)
             });
-            rungs
+            let mut starts: Vec<_> = rungs.iter().map(|rung| rung.term.0).collect();
+            starts.sort_by(Hours::total_cmp);
+            starts.dedup();
+            (rungs, starts)
         };
         let last_chances = |month: Month| {
             let mut all: Vec<_> = offers.iter().filter_map(|rung| last_chance(plan, rung, month)).collect();
@@ -60,7 +63,7 @@ impl<'a> Calendar<'a> {
     }
 
     pub fn acts_in(&self, month: Month) -> bool {
-        !self.reviews[month].is_empty() || (self.ladder.follows_on && month > Month::TODAY)
+        !self.reviews[month].0.is_empty() || (self.ladder.follows_on && month > Month::TODAY)
     }
 
     pub fn buy(&mut self, buyer: &mut Buyer, wants: &mut Wants) {
@@ -73,17 +76,14 @@ impl<'a> Calendar<'a> {
     }
 
     fn review(&mut self, buyer: &mut Buyer, wants: &mut Wants, step: f64) {
-        let (rungs, mut done) = (&self.reviews[buyer.past.month], Hours(f64::NEG_INFINITY));
-        while let Some(start) =
-            rungs.iter().map(|rung| rung.term.0).filter(|&start| start > done).reduce(Hours::min)
-        {
+        let (rungs, starts) = &self.reviews[buyer.past.month];
+        for &start in starts {
             let want = wants.of(
                 buyer,
                 (self.ladder, start, true),
                 rungs.iter().map(|rung| (*rung, rung.term.0 == start)),
             );
             self.sizer.buy(buyer, want, (self.ladder, self.first_line), Occasion::Review { step });
-            done = start;
         }
     }
 
@@ -98,7 +98,7 @@ impl<'a> Calendar<'a> {
         for end in buyer.book.ends(plan.calendar.start_of(month)) {
             for window in windows {
                 let start = if is_first { end.max(window.start) } else { end };
-                let is_reviewed = start == window.start && !self.reviews[month].is_empty();
+                let is_reviewed = start == window.start && !self.reviews[month].0.is_empty();
                 if window.contains(&start) && !is_reviewed && !self.starts.contains(&start) {
                     self.starts.push(start);
                 }

@@ -3,7 +3,7 @@
 //! Scalar draws are Owen-scrambled Sobol points, in 32 randomized quasi-Monte Carlo replicates. Path i takes point i / 32 of
 //! replicate i % 32, so any first part of a run is well spread too. Every strategy meets the same paths: common random numbers.
 
-use std::ops::Index;
+use std::{cell::Cell, ops::Index};
 
 use gpuhedge_base::math::{LANES, Lanes, one_by_one, set_bits, vectorized};
 use gpuhedge_scenario::{
@@ -20,6 +20,7 @@ use super::{
 
 /// A replicate has this many points, after which a fresh one takes over.
 const SOBOL_POINTS: usize = 1 << 16;
+const KEPT_SCRAMBLES: usize = 256;
 /// The step of SplitMix64.
 pub(super) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -32,12 +33,24 @@ pub(super) struct Draws {
     shared: u32,
     /// Each bit that only some have, with all ones in their lanes.
     unlike: Vec<(u32, [u32; LANES])>,
+    kept: Vec<Scrambles>,
 }
+
+/// A draw's key, how many fresh replicates have taken over, and the first lane's replicate; and then its scrambles.
+#[derive(Clone, Default)]
+struct Scrambles(Cell<Option<(u64, usize, usize)>>, Cell<[u32; LANES]>);
 
 impl Draws {
     pub fn new(seed: u64) -> Self {
         let seed = ChaCha8Rng::seed_from_u64(seed).random();
-        Self { seed, numbers: in_sequence(0), points: [0; LANES], shared: 0, unlike: Vec::new() }
+        Self {
+            seed,
+            numbers: in_sequence(0),
+            points: [0; LANES],
+            shared: 0,
+            unlike: Vec::new(),
+            kept: vec![Scrambles::default(); KEPT_SCRAMBLES],
+        }
     }
 
     /// The paths are of one batch, and of consecutive replicates.
@@ -53,13 +66,8 @@ impl Draws {
 
     /// A number strictly between 0 and 1 for each path of the block.
     pub fn uniform(&self, draw: Draw) -> Lanes {
-        let (seed, first_replicate) =
-            (self.hash(draw.key, self.numbers[0] / REPLICATES / SOBOL_POINTS), self.numbers[0] % REPLICATES);
         vectorized! {
-            let (mut scrambles, mut bits) = ([0; LANES], [0; LANES]);
-            for (lane, scramble) in scrambles.iter_mut().enumerate() {
-                *scramble = hash(hash((seed as u32).wrapping_add((first_replicate + lane) as u32)) ^ (seed >> 32) as u32);
-            }
+            let (scrambles, mut bits) = (self.scrambles(draw), [0; LANES]);
             if let Some(dimension) = draw.dimension {
                 // A Sobol point is the exclusive or of the points of its index's bits.
                 bits = [sobol_rev(self.shared, dimension); LANES];
@@ -80,6 +88,29 @@ impl Draws {
             }
             Lanes::from_fn(#[inline(always)] |lane| to_share(bits[lane]))
         }
+    }
+
+    /// Each lane's scramble of a draw. Hashing is slow, and every other block has the same replicates.
+    #[inline(always)]
+    fn scrambles(&self, draw: Draw) -> [u32; LANES] {
+        let (fresh, first_replicate) =
+            (self.numbers[0] / REPLICATES / SOBOL_POINTS, self.numbers[0] % REPLICATES);
+        let place =
+            draw.dimension.map_or(draw.key as usize, |dimension| dimension as usize) % (KEPT_SCRAMBLES / 2);
+        let (kept, tag) =
+            (&self.kept[2 * place + first_replicate / LANES], (draw.key, fresh, first_replicate));
+        if kept.0.get() != Some(tag) {
+            let seed = self.hash(draw.key, fresh);
+            let mut scrambles = [0; LANES];
+            for (lane, scramble) in scrambles.iter_mut().enumerate() {
+                *scramble = hash(
+                    hash((seed as u32).wrapping_add((first_replicate + lane) as u32)) ^ (seed >> 32) as u32,
+                );
+            }
+            kept.0.set(Some(tag));
+            kept.1.set(scrambles);
+        }
+        kept.1.get()
     }
 
     /// Each path's own generator, for as many numbers as a walk needs.

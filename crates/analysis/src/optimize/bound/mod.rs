@@ -62,11 +62,12 @@ pub(super) fn beside(
     let paths = if plan.is_certain() { 1 } else { affordable.clamp(2 * LANES, MOST_PATHS).min(plan.paths) };
 
     let observe = |blocks: &mut Vec<_>, block: &Block| {
+        let (paths, costs) = (block.paths, [0, 1].map(|strategy| block.cost(strategy)));
         let gap_on = |lane: usize| {
-            let (bound, own) = (programme.least_cost(block.paths, lane), block.cost(1)[lane]);
+            let (bound, baseline, own) = (programme.least_cost(paths, lane), costs[0][lane], costs[1][lane]);
             // A bound above what was really paid is no bound, so it is withheld.
-            let slack = ROUNDING * own.abs().max(block.cost(0)[lane]).max(1.0);
-            let is_sound = |bound: f64| bound <= own.min(block.cost(0)[lane]) + slack;
+            let slack = ROUNDING * own.abs().max(baseline).max(1.0);
+            let is_sound = |bound: f64| bound <= own.min(baseline) + slack;
             Ok(bound
                 .and_then(|bound| is_sound(bound).then_some(own - bound).ok_or(UNSOUND))
                 .map(|gap| if gap > slack { gap } else { 0.0 }))
@@ -74,7 +75,7 @@ pub(super) fn beside(
         blocks.push((
             block.numbers.turn,
             block.numbers.wanted,
-            block.cost(1),
+            costs[1],
             study::in_order((0..block.numbers.count).collect(), gap_on),
         ));
     };
