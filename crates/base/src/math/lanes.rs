@@ -8,7 +8,7 @@ use std::ops::{
     Add, AddAssign, BitAnd, BitOr, Div, Index, IndexMut, Mul, MulAssign, Neg, Not, Sub, SubAssign,
 };
 
-use super::Sum;
+use super::{Sum, one_by_one};
 
 pub const LANES: usize = 16;
 /// Adding 1.5 × 2^52 rounds to a whole number, and leaves that number in the low bits.
@@ -220,19 +220,42 @@ impl Lanes {
     /// e^x to within 2 units in the last place, with x held to ±700 so that the result is finite.
     #[inline(always)]
     pub fn exp(self) -> Self {
+        let (rest, power) = self.in_powers_of_two();
+        rest.exp_near_zero() * power
+    }
+
+    /// Replaces each by its exponential. In two passes, each chain of steps is short enough to overlap the next.
+    #[inline(always)]
+    pub fn exp_each(all: &mut [Self], powers: &mut Vec<Self>) {
+        powers.resize(all.len(), Self::ZERO);
+        for (x, power) in all.iter_mut().zip(&mut *powers).map(one_by_one) {
+            (*x, *power) = x.in_powers_of_two();
+        }
+        for (x, power) in all.iter_mut().zip(&*powers).map(one_by_one) {
+            *x = x.exp_near_zero() * *power;
+        }
+    }
+
+    /// r and 2^n, where x = r + n ln 2.
+    #[inline(always)]
+    fn in_powers_of_two(self) -> (Self, Self) {
         // ln 2 in two parts, so that n × the first is exact (Cody and Waite).
         const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
         let x = self.max(-700.0).min(700.0);
         let shifted = x * std::f64::consts::LOG2_E + WHOLE_IN_LOW_BITS;
         let n = shifted - WHOLE_IN_LOW_BITS;
-        let r = x - n * LN_2.0 - n * LN_2.1;
-        // The (6, 6) Padé approximant, whose error for |r| ≤ ln 2 / 2 is below 1e-18.
-        let square = r * r;
-        let even = ((square + 840.0) * square + 75_600.0) * square + 665_280.0;
-        let odd = ((square * 42.0 + 10_080.0) * square + 332_640.0) * r;
         let power =
             Self(each!(0.0, lane => f64::from_bits(shifted.0[lane].to_bits().wrapping_add(1023) << 52)));
-        ((odd + odd) / (even - odd) + 1.0) * power
+        (x - n * LN_2.0 - n * LN_2.1, power)
+    }
+
+    /// The (6, 6) Padé approximant, whose error for |r| ≤ ln 2 / 2 is below 1e-18.
+    #[inline(always)]
+    fn exp_near_zero(self) -> Self {
+        let square = self * self;
+        let even = ((square + 840.0) * square + 75_600.0) * square + 665_280.0;
+        let odd = ((square * 42.0 + 10_080.0) * square + 332_640.0) * self;
+        (odd + odd) / (even - odd) + 1.0
     }
 }
 

@@ -137,6 +137,18 @@ impl NearPercentile {
         }
     }
 
+    /// Adds one value so many times to the window of the `index`-th percentile.
+    fn add_copies(&mut self, index: usize, value: f64, copies: usize) {
+        self.below += copies * usize::from(value < self.low);
+        self.through_low += copies * usize::from(value <= self.low);
+        self.through_high += copies * usize::from(value <= self.high);
+        if self.low < value && value < self.high {
+            self.inside.extend(std::iter::repeat_n(value, copies));
+        }
+        let off = if index == 0 { (value - self.low).min(0.0) } else { (value - self.high).max(0.0) };
+        self.tail = self.tail.map(|[sum, squares]| [sum + off * copies as f64, squares + off * off * copies as f64]);
+    }
+
     #[inline(always)]
     fn add_to_tail(&mut self, values: &[f64], distance: impl Fn(Lanes) -> Lanes) {
         let Some(tail) = &mut self.tail else { return };
@@ -152,6 +164,11 @@ impl NearPercentile {
 /// Adds whole batches of values. NaN compares false with everything, so it is left out.
 pub(super) fn add_near(windows: &mut [NearPercentile; 3], values: &[f64]) {
     vectorized! {
+        // A baseline's savings, or a fixed order's liability, are the same on every path.
+        let is_even = |block: &[f64; LANES]| block.iter().fold(0, |unlike, value| unlike | value.to_bits() ^ values[0].to_bits()) == 0;
+        if !values.is_empty() && values.as_chunks().0.iter().all(is_even) {
+            return windows.iter_mut().enumerate().for_each(|(index, window)| window.add_copies(index, values[0], values.len()));
+        }
         for batch in values.as_chunks().0 {
             for window in windows.iter_mut() {
                 for position in set_bits(window.count(batch)) {

@@ -52,15 +52,8 @@ impl Need {
         busy: Option<f64>,
     ) {
         let Self { mean, covered, busy: reached, left, units, hours } = self;
-        let [covered, reached, left, units] = [covered, reached, left, units].map(
-            #[inline(always)]
-            |list| {
-                if list.len() != streams {
-                    list.resize(streams, Lanes::ZERO);
-                }
-                &mut list.as_mut_slice()[..streams]
-            },
-        );
+        let (covered, reached) = (sized(covered, streams), sized(reached, streams));
+        let (left, units) = (sized(left, streams), sized(units, streams));
         let (rentals, each) = (&rentals[..streams], || (0..streams).map(one_by_one));
         for (at, mean) in mean.as_slice()[..streams].iter().enumerate().map(one_by_one) {
             left[at] = *mean;
@@ -147,6 +140,14 @@ impl Need {
         }
         filled.gt(1e-6) & busy.gt(candidate.ratio)
     }
+}
+
+#[inline(always)]
+fn sized(list: &mut Vec<Lanes>, count: usize) -> &mut [Lanes] {
+    if list.len() != count {
+        list.resize(count, Lanes::ZERO);
+    }
+    &mut list[..count]
 }
 
 /// A group's summed load that is reached in a share of hours. That is `written` where it is the same on every path.

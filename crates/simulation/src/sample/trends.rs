@@ -22,6 +22,7 @@ pub(super) struct Trends {
     /// Where each GPU's row begins.
     rows: By<ResourceId, usize>,
     walks: Walks,
+    spare: Vec<Lanes>,
 }
 
 impl Trends {
@@ -51,6 +52,7 @@ impl Trends {
             leaders,
             rows,
             walks,
+            spare: Vec::new(),
         }
     }
 
@@ -81,27 +83,33 @@ impl Trends {
                 // The level is known until the month in which it was last observed.
                 let observed = trend[observed_in];
                 trend[..observed_in].fill(observed);
-                for trend in trend {
-                    *trend = (*one_by_one(&*trend) - observed).exp();
+                if observed_in > 0 {
+                    for trend in trend.iter_mut().map(one_by_one) {
+                        *trend -= observed;
+                    }
                 }
+                Lanes::exp_each(trend, &mut self.spare);
             }
-            compound(log_rate(workload.software_gain), [&[], &[]], &mut self.software[index]);
+            if !self.software[index].is_empty() {
+                compound(log_rate(workload.software_gain), [&[], &[]], &mut self.software[index], &mut self.spare);
+            }
         }
         for (&gpu, trend) in self.leaders.iter().zip(self.prices.chunks_mut(plan.months())) {
-            compound(log_rate(plan.resources[gpu].drift), [&self.walks.market, &self.walks.gpus[gpu]], trend);
+            compound(log_rate(plan.resources[gpu].drift), [&self.walks.market, &self.walks.gpus[gpu]], trend, &mut self.spare);
         }
     }
 }
 
 /// Fills each month with the exponential of a yearly log rate and of those `walks` that are not empty.
-fn compound(rate: Lanes, walks: [&[Lanes]; 2], months: &mut [Lanes]) {
+fn compound(rate: Lanes, walks: [&[Lanes]; 2], months: &mut [Lanes], spare: &mut Vec<Lanes>) {
     vectorized! {
         for (month, trend) in months.iter_mut().enumerate() {
             let mut log = rate * (month as f64 / 12.0);
             for walk in walks.iter().filter_map(|walk| walk.get(month)) {
                 log += *walk;
             }
-            *one_by_one(trend) = log.exp();
+            *one_by_one(trend) = log;
         }
+        Lanes::exp_each(months, spare);
     }
 }
