@@ -126,7 +126,7 @@ impl<I: Id, T> By<I, T> {
     }
 
     #[inline]
-    pub fn entries_mut(&mut self) -> impl DoubleEndedIterator<Item = (I, &mut T)> {
+    pub fn entries_mut(&mut self) -> impl Iterator<Item = (I, &mut T)> {
         self.0.iter_mut().enumerate().map(|(position, item)| (I::at(position), item))
     }
 

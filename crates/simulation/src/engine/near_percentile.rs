@@ -146,7 +146,8 @@ impl NearPercentile {
             self.inside.extend(std::iter::repeat_n(value, copies));
         }
         let off = if index == 0 { (value - self.low).min(0.0) } else { (value - self.high).max(0.0) };
-        self.tail = self.tail.map(|[sum, squares]| [sum + off * copies as f64, squares + off * off * copies as f64]);
+        self.tail =
+            self.tail.map(|[sum, squares]| [sum + off * copies as f64, squares + off * off * copies as f64]);
     }
 
     #[inline(always)]

@@ -141,9 +141,8 @@ impl<'a> Simulator<'a> {
             self;
         sampler.sample_paths(numbers.turn, numbers.each)?;
         let paths = &sampler.paths;
-        // The last months are still in the nearest cache, and the first will be wanted next.
         for (spot, market) in [false, true].into_iter().zip(&mut *markets) {
-            for (month, rentals) in market.entries_mut().rev() {
+            for (month, rentals) in market.entries_mut() {
                 placer.quote(plan, &paths.whole(month), spot, rentals);
             }
         }

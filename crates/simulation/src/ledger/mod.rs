@@ -187,23 +187,31 @@ impl Ledger {
                 self.cash += hourly_cash * if is_part { hours } else { lengths[0].into() };
             }
             for stream in plan.streams.ids() {
-                let (mut sums, work) = (UsualSums::NONE, &usage.work[stream.position()..][..count]);
-                let (mut cash, mut peak) = (self.cash, self.peak_month_spend);
+                let work = &usage.work[stream.position()..][..count];
+                let month = |at: usize| (&work[at], &rentals(at)[stream], discounts[at]);
+                // Each of the two loops keeps its sums in registers, which one loop could not.
+                let mut sums = UsualSums::NONE;
                 for at in 0..count {
-                    let (served, rental, discount) = (&work[at], &rentals(at)[stream], discounts[at]);
-                    if at > 0 {
-                        (peak, cash) = (peak.max(cash), hourly_cash * lengths[at]);
-                    }
-                    cash += sums.add(served, rental, discount);
+                    let (served, rental, discount) = month(at);
                     if !rental.is_all_served {
                         self.post_unserved(stream, served.overflow * rental.cheapest * rental.unserved, discount);
                     }
-                    if is_part || !rental.is_plain {
-                        cash += self.post_the_rest(stream, served, rental, discount);
-                    }
+                    sums.committed += served.committed * rental.cheapest;
+                    sums.gpu_hours += served.overflow * rental.on_demand.gpu_hours;
                 }
-                self.cash = cash;
-                self.peak_month_spend = peak;
+                for at in 0..count {
+                    let (served, rental, discount) = month(at);
+                    if at > 0 {
+                        self.peak_month_spend.raise_to(self.cash);
+                        self.cash = hourly_cash * lengths[at];
+                    }
+                    if is_part || !rental.is_plain {
+                        self.post_the_rest(stream, served, rental, discount);
+                    }
+                    let rent = served.overflow * rental.on_demand.cost;
+                    (sums.rent, sums.present_rent) = (sums.rent + rent, sums.present_rent + rent * discount);
+                    self.cash += rent;
+                }
                 self.post_usual(stream, &sums);
             }
         }

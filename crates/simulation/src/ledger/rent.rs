@@ -9,25 +9,15 @@ use crate::placement::{Rental, Served};
 /// What any month has, summed over a run before it is posted.
 pub(super) struct UsualSums {
     /// The on-demand value of the work on commitments.
-    committed: Lanes,
-    gpu_hours: Lanes,
-    rent: Lanes,
-    present_rent: Lanes,
+    pub committed: Lanes,
+    pub gpu_hours: Lanes,
+    pub rent: Lanes,
+    pub present_rent: Lanes,
 }
 
 impl UsualSums {
     pub const NONE: Self =
         Self { committed: Lanes::ZERO, gpu_hours: Lanes::ZERO, rent: Lanes::ZERO, present_rent: Lanes::ZERO };
-
-    /// Returns the month's rent on demand.
-    #[inline(always)]
-    pub fn add(&mut self, served: &Served, rental: &Rental, discount: f64) -> Lanes {
-        let rent = served.overflow * rental.on_demand.cost;
-        self.committed += served.committed * rental.cheapest;
-        self.gpu_hours += served.overflow * rental.on_demand.gpu_hours;
-        (self.rent, self.present_rent) = (self.rent + rent, self.present_rent + rent * discount);
-        rent
-    }
 }
 
 impl Ledger {
@@ -49,7 +39,7 @@ impl Ledger {
         self.charges[stream].unserved_value += value * discount;
     }
 
-    /// Posts a month's spot, lag, empty parts of replicas and work beyond a cap. Returns their rent.
+    /// Posts a month's spot, lag, empty parts of replicas and work beyond a cap.
     #[inline(always)]
     pub(super) fn post_the_rest(
         &mut self,
@@ -57,7 +47,7 @@ impl Ledger {
         served: &Served,
         rental: &Rental,
         discount: f64,
-    ) -> Lanes {
+    ) {
         if let Some(beyond_cap) = &served.beyond_cap {
             self.post_unserved(stream, *beyond_cap * rental.cheapest, discount);
         }
@@ -87,6 +77,6 @@ impl Ledger {
             }
         }
         charged.money += rent * discount;
-        rent
+        self.cash += rent;
     }
 }

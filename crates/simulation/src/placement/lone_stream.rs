@@ -3,7 +3,7 @@
 //! Without a cap, a sublet or replicas it takes every committed hour that it can, whatever renting costs, so no programme
 //! is set up. Each step goes through all the months, so that the processor need not wait for one to begin the next.
 
-use gpuhedge_base::math::{Half, Lanes, one_by_one, vectorized};
+use gpuhedge_base::math::{Hours, Lanes, one_by_one, vectorized};
 use gpuhedge_scenario::{
     index::{Id, Month, ResourceId, StreamId},
     plan::Plan,
@@ -145,35 +145,30 @@ impl LoneStream {
             );
         }
         serve(plan, &paths.whole(first), stream, reached, served);
-        let (hours, volumes) = (plan.calendar.hours_within(first..end), &self.volumes[months.clone()]);
-        let work = &mut usage.work[..months.len()];
+        let hours = plan.calendar.hours_within(first..end);
         for (index, used) in usage.pools[..count].iter_mut().enumerate() {
-            let units = &units[rows[index]..][..months.len()];
-            for half in 0..2 {
-                let [mut all_busy, mut busy_list, mut all_list] = [Half::ZERO; 3];
-                for (at, (reached, served)) in
-                    reached.chunks_exact(count).zip(served.chunks_exact(count)).enumerate().take(months.len())
-                {
-                    let (busy, list) =
-                        (merit::busy(reached, served, index, half).min(1.0), units[at].list.half(half));
-                    (all_busy, busy_list, all_list) =
-                        (all_busy + busy * hours[at].0, busy_list + busy * list, all_list + list);
-                    // This is done here while the divider is busy.
-                    if index == 0 {
-                        let (volume, mut share) = (volumes[at].half(half), served[0].half(half));
-                        for served in &served[1..] {
-                            share = served.half(half).max(share);
-                        }
-                        work[at].committed.set_half(half, volume * share);
-                        work[at].overflow.set_half(half, (volume - volume * share).max(0.0));
-                    }
-                }
-                used.busy.0.set_half(half, all_busy);
-                used.busy_list.set_half(half, busy_list);
-                used.list.set_half(half, all_list);
+            let (own, [mut all_busy, mut busy_list, mut all_list]) =
+                (&units[rows[index]..][..hours.len()], [Lanes::ZERO; 3]);
+            for ((reached, served), (unit, &hours)) in
+                reached.chunks_exact(count).zip(served.chunks_exact(count)).zip(own.iter().zip(hours))
+            {
+                let busy = merit::busy(reached, served, index).min(1.0);
+                (all_busy, busy_list, all_list) =
+                    (all_busy + busy * hours, busy_list + busy * unit.list, all_list + unit.list);
             }
+            (used.busy, used.busy_list, used.list) = (Hours(all_busy), busy_list, all_list);
             used.users.clear();
-            *used.users.add() = (stream, used.busy.0);
+            *used.users.add() = (stream, all_busy);
+        }
+        for ((volume, served), work) in
+            self.volumes[months].iter().zip(served.chunks_exact(count)).zip(&mut usage.work).map(one_by_one)
+        {
+            let mut share = served[0];
+            for served in &served[1..] {
+                share = served.max(share);
+            }
+            work.committed = *volume * share;
+            work.overflow = (*volume - work.committed).max(0.0);
         }
     }
 }

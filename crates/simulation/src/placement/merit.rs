@@ -1,7 +1,7 @@
 //! One workload's pools in merit order. It fills them from the cheapest for its work, and pools of one cost
 //! are equally busy. Each path has its own order, so pairs are compared in place of a sort.
 
-use gpuhedge_base::math::{Half, Lanes};
+use gpuhedge_base::math::Lanes;
 
 /// Costs that agree this closely are the same cost, rounded differently.
 const SAME: f64 = 1e-12;
@@ -25,13 +25,13 @@ pub(super) fn stack(cost: impl Fn(usize) -> Lanes, offered: impl Fn(usize) -> La
 
 /// The share of what one pool offers that the workload takes, given the load that is `served` at each amount.
 #[inline(always)]
-pub(super) fn busy(reached: &[Lanes], served: &[Lanes], own: usize, half: usize) -> Half {
-    let (mut offered, mut taken) = (reached[own].half(half), served[own].half(half));
+pub(super) fn busy(reached: &[Lanes], served: &[Lanes], own: usize) -> Lanes {
+    let (mut offered, mut taken) = (reached[own], served[own]);
     for step in 1..reached.len() {
         let other = step - usize::from(step <= own);
-        let is_cheaper = reached[other].half(half).lt(reached[own].half(half));
-        offered = (reached[own].half(half) - reached[other].half(half).when(is_cheaper)).min(offered);
-        taken = (served[own].half(half) - served[other].half(half).when(is_cheaper)).min(taken);
+        let is_cheaper = reached[other].lt(reached[own]);
+        offered = (reached[own] - reached[other].when(is_cheaper)).min(offered);
+        taken = (served[own] - served[other].when(is_cheaper)).min(taken);
     }
     // Where nothing is offered this is NaN, which `max` leaves out.
     (taken / offered).max(0.0)

@@ -13,6 +13,9 @@ use gpuhedge_serving::Phase;
 use super::{problem::Band, replicas::Rentable};
 use crate::sample::Period;
 
+/// A NaN, which is never the lowest. With all bits set, choosing it takes one instruction.
+const NO_COST: f64 = f64::from_bits(u64::MAX);
+
 /// For one unit of a stream's work.
 #[derive(Debug, Clone, Default)]
 // What the ledger reads in every month comes first, and together.
@@ -208,7 +211,7 @@ fn quote_plainly(
         let (mut cheapest, [mut units, mut supply, mut most]) = (Half::INFINITY, [Half::ZERO; 3]);
         for ((price, own), resource) in prices.iter().zip(all_units).zip(resources) {
             let own = if resource.unreleased { own.when(price.exists).half(half) } else { own.half(half) };
-            let cost = own.gt(0.0).pick(price.on_demand.half(half) * own, f64::from_bits(u64::MAX));
+            let cost = own.gt(0.0).pick(price.on_demand.half(half) * own, NO_COST);
             let (better, own_supply) = (cost.lt(cheapest), price.supply.half(half));
             (units, supply) = (better.pick(own, units), better.pick(own_supply, supply));
             (cheapest, most) = (cost.min(cheapest), own_supply.max(most));

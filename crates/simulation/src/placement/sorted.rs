@@ -91,10 +91,7 @@ fn fill(case: &Component, stream: StreamId, slots: &mut [Slot], (reached, served
         merit::stack(#[inline(always)] |pool| slots[pool].cost, #[inline(always)] |pool| slots[pool].offered, reached);
         serve(case.plan, case.period, stream, reached, served);
         for (index, slot) in slots.iter_mut().enumerate() {
-            for half in 0..2 {
-                slot.taken[0].set_half(half, merit::busy(reached, served, index, half));
-            }
-            slot.taken[0] = slot.taken[0] * slot.offered * slot.units;
+            slot.taken[0] = merit::busy(reached, served, index) * slot.offered * slot.units;
         }
     }
 }

@@ -91,11 +91,21 @@ impl Trends {
                 Lanes::exp_each(trend, &mut self.spare);
             }
             if !self.software[index].is_empty() {
-                compound(log_rate(workload.software_gain), [&[], &[]], &mut self.software[index], &mut self.spare);
+                compound(
+                    log_rate(workload.software_gain),
+                    [&[], &[]],
+                    &mut self.software[index],
+                    &mut self.spare,
+                );
             }
         }
         for (&gpu, trend) in self.leaders.iter().zip(self.prices.chunks_mut(plan.months())) {
-            compound(log_rate(plan.resources[gpu].drift), [&self.walks.market, &self.walks.gpus[gpu]], trend, &mut self.spare);
+            compound(
+                log_rate(plan.resources[gpu].drift),
+                [&self.walks.market, &self.walks.gpus[gpu]],
+                trend,
+                &mut self.spare,
+            );
         }
     }
 }
