@@ -481,6 +481,9 @@ mod tests {
         #[test]
         fn exp_agrees_with_libm(x in prop::array::uniform16(-700.0..700.0f64)) {
             let got = Vector(x).exp();
+            let mut each = [Vector(x)];
+            Lanes::exp_each(&mut each, &mut Vec::new());
+            prop_assert_eq!(each, [got]);
             for lane in 0..LANES {
                 prop_assert!((got[lane] / libm::exp(x[lane]) - 1.0).abs() < 2.5 * f64::EPSILON);
             }

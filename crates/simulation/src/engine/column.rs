@@ -14,7 +14,7 @@ use super::{
 };
 
 /// This many values wait to be sorted into the windows together, which is several times as fast as by blocks.
-const WAITING: usize = 4 * BATCH;
+const WAITING: usize = 8 * BATCH;
 
 #[derive(Debug, Clone)]
 pub struct Column {

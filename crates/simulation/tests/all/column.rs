@@ -47,6 +47,29 @@ proptest! {
 }
 
 #[test]
+fn long_stretches_of_one_value_count_as_each_of_them_would() {
+    // The first paths are spread from 0 to 4095, and these stretches lie in each tail and at the median.
+    let stretches = [(-50.0, 512), (5000.0, 512), (2047.25, 1024), (f64::NAN, 512)];
+    let mut values: Vec<_> = (0..65_536).map(|path| f64::from(path * 1237 % 4096)).collect();
+    values.extend(stretches.into_iter().flat_map(|(value, count)| std::iter::repeat_n(value, count)));
+    let mut column = Column::keeping_all();
+    fill(&mut column, &values[..4096], 0);
+    column.narrow();
+    fill(&mut column, &values[4096..], 4096);
+    assert!(column.is_whole());
+
+    values.retain(|value| !value.is_nan());
+    values.sort_by(f64::total_cmp);
+    let (mut ranked, size) = (column.ranked(), values.len().div_ceil(20));
+    for (ranked, share) in ranked.iter_mut().zip(SHARES) {
+        assert_eq!(ranked.percentile(share), percentile(&values, share));
+    }
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+    assert!((ranked[0].tail(size, false).0 - mean(&values[..size])).abs() < 1e-9);
+    assert!((ranked[2].tail(size, true).0 - mean(&values[values.len() - size..])).abs() < 1e-9);
+}
+
+#[test]
 fn a_percentile_outside_its_bounds_is_noticed() {
     let mut column = Column::keeping_all();
     fill(&mut column, &(0..1024).map(f64::from).collect::<Vec<_>>(), 0);
