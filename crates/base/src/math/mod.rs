@@ -1,6 +1,7 @@
 //! Arithmetic that gives the same bits on every machine.
 
 mod dispatch;
+mod functions;
 mod lanes;
 mod quantity;
 mod reused;

@@ -199,11 +199,11 @@ impl Ledger {
                     sums.committed += served.committed * rental.cheapest;
                     sums.gpu_hours += served.overflow * rental.on_demand.gpu_hours;
                 }
-                for at in 0..count {
+                for (at, &length) in lengths.iter().enumerate() {
                     let (served, rental, discount) = month(at);
                     if at > 0 {
                         self.peak_month_spend.raise_to(self.cash);
-                        self.cash = hourly_cash * lengths[at];
+                        self.cash = hourly_cash * length;
                     }
                     if is_part || !rental.is_plain {
                         self.post_the_rest(stream, served, rental, discount);
