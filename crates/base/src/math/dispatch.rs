@@ -15,7 +15,9 @@ pub static VECTOR_WIDTH: std::sync::LazyLock<VectorWidth> = std::sync::LazyLock:
         ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
     }
     match std::env::var("GPUHEDGE_VECTORS").as_deref() {
-        asked if asked == Ok("baseline") || !has!("avx2" "bmi1" "popcnt") => VectorWidth::Baseline,
+        asked if asked == Ok("baseline") || !has!("avx2" "bmi1" "bmi2" "lzcnt" "popcnt") => {
+            VectorWidth::Baseline
+        }
         asked if asked == Ok("avx2") || !has!("avx512f" "avx512dq" "avx512vl" "avx512bw") => {
             VectorWidth::Avx2
         }
@@ -37,12 +39,12 @@ macro_rules! vectorized {
             work()
         }
         #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,bmi1,popcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
         fn avx2<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
         #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,bmi1,popcnt,avx512f,avx512dq,avx512vl,avx512bw")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512dq,avx512vl,avx512bw")]
         fn avx512<R>(work: impl FnOnce() -> R) -> R {
             work()
         }

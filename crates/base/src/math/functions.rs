@@ -1,4 +1,4 @@
-//! The exponential and the normal quantile of every lane.
+//! The exponential, the logarithm and the normal quantile of every lane.
 
 use super::{Lanes, one_by_one};
 
@@ -53,6 +53,28 @@ impl Lanes {
         for (x, power) in all.iter_mut().zip(&*powers).map(one_by_one) {
             *x = x.exp_near_zero() * *power;
         }
+    }
+
+    /// The logarithm of positive numbers, to a few units in the last place. That of zero is -709.
+    #[inline(always)]
+    pub fn ln(self) -> Self {
+        // x = m × 2^n, with m between √½ and √2.
+        let least = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+        let field = |x: f64| x.to_bits().wrapping_add(1f64.to_bits() - least) >> 52;
+        let n = self.map(
+            #[inline(always)]
+            |x| f64::from_bits(WHOLE_IN_LOW_BITS.to_bits() + field(x)),
+        ) - (WHOLE_IN_LOW_BITS + 1023.0);
+        let m = self.map(
+            #[inline(always)]
+            |x| f64::from_bits(x.to_bits().wrapping_sub(field(x).wrapping_sub(1023) << 52)),
+        );
+        // ln m = 2 artanh s, by its series.
+        let (s, mut series) = ((m - 1.0) / (m + 1.0), Self::ZERO);
+        for term in [21.0, 19.0, 17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+            series = series * (s * s) + 2.0 / term;
+        }
+        n * std::f64::consts::LN_2 + s * series
     }
 
     /// r and 2^n, where x = r + n ln 2.
@@ -116,6 +138,14 @@ mod tests {
             prop_assert_eq!(each, [got]);
             for lane in 0..LANES {
                 prop_assert!((got[lane] / libm::exp(x[lane]) - 1.0).abs() < 2.5 * f64::EPSILON);
+            }
+        }
+
+        #[test]
+        fn ln_agrees_with_libm(x in prop::array::uniform16(prop_oneof![0.5..2.0, (-700.0..700.0).prop_map(libm::exp), Just(1.0)])) {
+            let got = Vector(x).ln();
+            for lane in 0..LANES {
+                prop_assert!((got[lane] - libm::log(x[lane])).abs() <= 4.0 * f64::EPSILON * got[lane].abs());
             }
         }
 

@@ -41,7 +41,7 @@ use crate::{
 };
 use gpuhedge_scenario::plan::effort;
 
-/// A run is cut in at least so many chunks, if it has the paths, so that threads end at about the same time.
+/// A run is cut in at least so many chunks, if it has the paths.
 const FEWEST_CHUNKS: usize = 64;
 const MOST_CHUNK_PATHS: usize = 4096;
 
@@ -142,16 +142,11 @@ impl<'a> Engine<'a> {
         observe: impl Fn(&mut T, &Block) + Sync,
         merge: impl FnMut(T) + Send,
     ) -> Result<()> {
-        let size = paths
-            .len()
-            .div_ceil(FEWEST_CHUNKS)
-            .next_multiple_of(REPLICATES)
-            .clamp(REPLICATES, MOST_CHUNK_PATHS);
+        let chunks = chunks(paths.clone());
         let todays_rungs = policy::todays_rungs(self.plan, self.record)?;
         let meter = self.plan.meter.as_ref().map(|meter| (meter, effort::of_path(self.plan) * LANES as f64));
         let play = |simulator: &mut Box<Simulator>, index: usize| -> Result<T> {
-            let first = paths.start + index * size;
-            let (chunk, mut observer) = (first..paths.end.min(first + size), fresh());
+            let (chunk, mut observer) = (&chunks[index], fresh());
             for turn in chunk.clone().step_by(LANES) {
                 self.plan.cancellation.check()?;
                 let each = simulator.batches.block(turn, &paths);
@@ -167,6 +162,18 @@ impl<'a> Engine<'a> {
             self.progress.inspect(|report| report(chunk.len()));
             Ok(observer)
         };
-        in_order(paths.len().div_ceil(size), || Box::new(Simulator::new(self, &todays_rungs)), play, merge)
+        in_order(chunks.len(), || Box::new(Simulator::new(self, &todays_rungs)), play, merge)
     }
+}
+
+/// The last chunks are smaller, so that threads end at about the same time.
+fn chunks(mut left: Range<usize>) -> Vec<Range<usize>> {
+    let (usual, mut chunks) = (left.len().div_ceil(FEWEST_CHUNKS).min(MOST_CHUNK_PATHS), Vec::new());
+    while !left.is_empty() {
+        let size =
+            (left.len() / 4).clamp(usual.min(MOST_CHUNK_PATHS / 8), usual).next_multiple_of(REPLICATES);
+        chunks.push(left.start..left.end.min(left.start + size));
+        left.start += size;
+    }
+    chunks
 }

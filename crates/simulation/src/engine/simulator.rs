@@ -142,9 +142,7 @@ impl<'a> Simulator<'a> {
         sampler.sample_paths(numbers.turn, numbers.each)?;
         let paths = &sampler.paths;
         for (spot, market) in [false, true].into_iter().zip(&mut *markets) {
-            for (month, rentals) in market.entries_mut() {
-                placer.quote(plan, &paths.whole(month), spot, rentals);
-            }
+            placer.quote_months(plan, paths, spot, market);
         }
         demand.add_up(plan, paths, &markets[1]);
         if let Some(solver) = lone_stream {

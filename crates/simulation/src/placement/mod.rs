@@ -34,13 +34,13 @@ pub use usage::{PlacedWork, PoolUse, Served};
 
 use gpuhedge_base::math::{Lanes, vectorized};
 use gpuhedge_scenario::{
-    index::{By, ResourceId, StreamId},
+    index::{By, Month, ResourceId, StreamId},
     plan::{Plan, Streams},
 };
 
 use crate::{
     contract::{Pool, Supply},
-    sample::Period,
+    sample::{Paths, Period},
 };
 use problem::{Band, Grid, Problem};
 
@@ -146,6 +146,10 @@ impl Placer {
     /// Works out what each stream's overflow costs.
     pub fn quote(&mut self, plan: &Plan, period: &Period, spot: bool, rentals: &mut Rentals) {
         rentals.quote(plan, period, (spot, false), None, &mut self.sources);
+    }
+
+    pub fn quote_months(&mut self, plan: &Plan, paths: &Paths, spot: bool, market: &mut By<Month, Rentals>) {
+        Rentals::quote_months(market, plan, paths, spot, &mut self.sources);
     }
 
     /// The same without whole replicas, for placements that are rough.

@@ -5,13 +5,13 @@
 
 use gpuhedge_base::math::{Half, Lanes, Mask, vectorized};
 use gpuhedge_scenario::{
-    index::{By, Id, ResourceId, StreamId},
+    index::{By, Id, Month, ResourceId, StreamId},
     plan::{Plan, WhenFull, Workload},
 };
 use gpuhedge_serving::Phase;
 
 use super::{problem::Band, replicas::Rentable};
-use crate::sample::Period;
+use crate::sample::{Paths, Period};
 
 /// A NaN, which is never the lowest. With all bits set, choosing it takes one instruction.
 const NO_COST: f64 = f64::from_bits(u64::MAX);
@@ -99,45 +99,82 @@ impl Rentals {
         band: Option<&Band>,
         sources: &mut Vec<RentalSource>,
     ) {
+        vectorized!(self.quote_in_vectors(plan, period, (spot, is_rough), band, sources));
+    }
+
+    /// For every month of a block.
+    pub(super) fn quote_months(
+        market: &mut By<Month, Self>,
+        plan: &Plan,
+        paths: &Paths,
+        spot: bool,
+        sources: &mut Vec<RentalSource>,
+    ) {
+        vectorized! {
+            for (month, rentals) in market.entries_mut() {
+                rentals.quote_in_vectors(plan, &paths.whole(month), (spot, false), None, sources);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn quote_in_vectors(
+        &mut self,
+        plan: &Plan,
+        period: &Period,
+        (spot, is_rough): (bool, bool),
+        band: Option<&Band>,
+        sources: &mut Vec<RentalSource>,
+    ) {
         if self.each.is_empty() {
             (self.each, self.has_porting) =
                 (By::filled(Rental::default(), plan.streams.len()), plan.has_porting());
         }
         self.uses_spot = spot;
-        vectorized! {
-            for (stream, rental) in self.each.entries_mut() {
-                let workload = plan.workload_of(stream);
-                if !self.has_porting && quote_plainly((plan, period), stream, workload, spot, band, rental) {
-                    continue;
-                }
-                let band = band.unwrap_or(&Band::WHOLE);
-                list_sources(plan, period, stream, spot, band, sources);
-                let cheapest = period.cheapest(plan, stream);
-                rental.cheapest = cheapest;
-                rental.shortfall = cheapest * period.drawn[workload.shortfall];
-                let gpus = || sources.iter().filter(|source| source.is_gpu);
-                rental.cap = workload.burst_cap.map(|cap| period.drawn[cap].over_or_zero(best_on_demand(gpus(), false).1));
-                let lag = if period.has_lag(stream) { Some(best_on_demand(sources.iter(), true).0 - cheapest) } else { None };
-                if workload.when_full == WhenFull::Drop {
-                    sources.clear();
-                    rental.cap = None;
-                }
-                share_out(sources, band, rental);
-                rental.lag_cost = lag.map(#[inline(always)] |lag| rental.on_demand.share * lag);
-                (rental.is_plain, rental.is_all_served) = (false, rental.unserved.is_zero());
+        for (stream, rental) in self.each.entries_mut() {
+            let workload = plan.workload_of(stream);
+            if !self.has_porting && quote_plainly((plan, period), stream, workload, spot, band, rental) {
+                continue;
             }
-            for ((stream, rental), work) in self.each.entries_mut().zip(period.work) {
-                if !work.replica.is_empty() && !is_rough {
-                    let mut lowest = Lanes::INFINITY;
-                    for gpu in period.prices.ids() {
-                        lowest = lowest.min(open_cost(period, stream, gpu));
-                    }
-                    rental.replicas.quote(work, #[inline(always)] |gpu| (open_cost(period, stream, gpu) / lowest, Mask::ALL));
+            let band = band.unwrap_or(&Band::WHOLE);
+            list_sources(plan, period, stream, spot, band, sources);
+            let cheapest = period.cheapest(plan, stream);
+            rental.cheapest = cheapest;
+            rental.shortfall = cheapest * period.drawn[workload.shortfall];
+            let gpus = || sources.iter().filter(|source| source.is_gpu);
+            rental.cap =
+                workload.burst_cap.map(|cap| period.drawn[cap].over_or_zero(best_on_demand(gpus(), false).1));
+            let lag = if period.has_lag(stream) {
+                Some(best_on_demand(sources.iter(), true).0 - cheapest)
+            } else {
+                None
+            };
+            if workload.when_full == WhenFull::Drop {
+                sources.clear();
+                rental.cap = None;
+            }
+            share_out(sources, band, rental);
+            rental.lag_cost = lag.map(
+                #[inline(always)]
+                |lag| rental.on_demand.share * lag,
+            );
+            (rental.is_plain, rental.is_all_served) = (false, rental.unserved.is_zero());
+        }
+        for ((stream, rental), work) in self.each.entries_mut().zip(period.work) {
+            if !work.replica.is_empty() && !is_rough {
+                let mut lowest = Lanes::INFINITY;
+                for gpu in period.prices.ids() {
+                    lowest = lowest.min(open_cost(period, stream, gpu));
                 }
+                rental.replicas.quote(
+                    work,
+                    #[inline(always)]
+                    |gpu| (open_cost(period, stream, gpu) / lowest, Mask::ALL),
+                );
             }
-            for (prefill, _) in plan.streams.entries().filter(|(_, stream)| stream.phase == Phase::Prefill) {
-                self.share_cap(plan, period, prefill);
-            }
+        }
+        for (prefill, _) in plan.streams.entries().filter(|(_, stream)| stream.phase == Phase::Prefill) {
+            self.share_cap(plan, period, prefill);
         }
     }
 

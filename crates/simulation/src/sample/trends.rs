@@ -65,8 +65,9 @@ impl Trends {
 
     pub fn sample(&mut self, plan: &Plan, draws: &Draws, drawn: &Drawn) {
         self.walks.sample(plan, draws, drawn);
-        let log_rate =
-            |id: InputId| if plan.inputs.is_zero(id) { Lanes::ZERO } else { drawn[id].map(libm::log1p) };
+        let log_rate = |id: InputId| {
+            if plan.inputs.is_zero(id) { Lanes::ZERO } else { vectorized!((drawn[id] + 1.0).ln()) }
+        };
         for (index, workload) in plan.workloads.iter().enumerate() {
             let (trend, walk) = (&mut self.demand[index], &self.walks.workloads[index]);
             vectorized! {
