@@ -119,6 +119,7 @@ impl Book {
                         continue;
                     }
                 }
+                // Otherwise the compiler makes the choice above again for each lane, and gives up on vectors.
                 let (size, bill, list_at_signing) = black_box((size, bill, list_at_signing));
                 varies |= !contract.has_level_bills || contract.is_paid_ahead;
                 let holding = match holding_of(&self.holdings, &self.pools, contract) {

@@ -113,6 +113,7 @@ pub fn list_price(
     prices: &By<ResourceId, Price>,
     drawn: &Drawn,
 ) -> Lanes {
+    // One address is chosen, so that the compiler does not choose for each lane.
     *std::hint::black_box(if month == Month::TODAY {
         &drawn[plan.resources[resource].on_demand]
     } else {

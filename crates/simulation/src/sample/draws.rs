@@ -157,6 +157,7 @@ impl Drawn {
         Self { values, variants: vec![[0; LANES]; plan.workloads.len()] }
     }
 
+    /// The values in the order of the plan's inputs.
     #[inline(always)]
     pub(super) fn all(&self) -> &[Lanes] {
         &self.values
