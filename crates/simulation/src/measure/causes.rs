@@ -142,7 +142,8 @@ impl<'a> FactRecorder<'a> {
         all
     }
 
-    fn value(&self, fact: Fact, block: &Block) -> Lanes {
+    /// The fact on each path of a block. A speed and the bill are logs, which are not yet centred.
+    pub fn value(&self, fact: Fact, block: &Block) -> Lanes {
         let (plan, today) = (self.plan, block.paths.whole(Month::TODAY));
         match fact {
             Fact::Start(shift) => {

@@ -19,6 +19,7 @@ pub use batch::{Batches, PathNumbers, in_sequence};
 pub use draws::Drawn;
 pub use effects::Belief;
 pub use gpuhedge_scenario::plan::REPLICATES;
+pub use normals::Normals;
 pub use paths::{Paths, Period, PeriodLoads, Price, Record, Sampled, Work};
 pub(crate) use regime::{price_factor, supply_factor};
 

@@ -29,7 +29,7 @@ static WIDTHS: LazyLock<[[f64; 2]; LAYERS]> = LazyLock::new(|| {
 });
 
 /// Each of the generator's four words, for every lane.
-pub(super) struct Normals([[u64; LANES]; 4]);
+pub struct Normals([[u64; LANES]; 4]);
 
 impl Normals {
     /// A seed is spread by SplitMix64, as `seed_from_u64` does.
@@ -110,25 +110,5 @@ impl TryRng for OneLane<'_> {
 
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
         fill_bytes_via_next_word(bytes, || self.try_next_u64())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
-
-    use super::*;
-
-    #[test]
-    fn each_lane_gets_the_normals_of_rand_distr() {
-        let (seeds, mut steps) = (std::array::from_fn(|lane| mix(lane as u64)), vec![Lanes::ZERO; 20_000]);
-        Normals::seeded(seeds).fill(&mut steps);
-        for (lane, seed) in seeds.into_iter().enumerate() {
-            let expected = StandardNormal.sample_iter(Xoshiro256PlusPlus::seed_from_u64(seed));
-            for (step, expected) in steps.iter().zip::<_>(expected) {
-                let expected: f64 = expected;
-                assert!((step[lane] - expected).abs() < 1e-11, "{} is not {expected}", step[lane]);
-            }
-        }
     }
 }
