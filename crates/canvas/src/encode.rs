@@ -1,6 +1,8 @@
 //! Pixels to PNG. A chart has few colours, so a palette makes the file small and quick to compress.
 
-use std::{cmp::Reverse, collections::HashMap, iter};
+use std::{cmp::Reverse, iter};
+
+use foldhash::HashMap;
 
 /// Most of a chart is flat, so runs of one colour are measured this many pixels at a time.
 const STRIDE: usize = 16;
@@ -8,9 +10,10 @@ const STRIDE: usize = 16;
 pub(super) fn png(pixels: &[u8], width: usize) -> Vec<u8> {
     let pixels = pixels.as_chunks::<3>().0;
     // Each distinct colour with its count, and the picture as runs of them.
-    let (mut colours, mut places) = (Vec::<([u8; 3], usize)>::new(), HashMap::new());
+    let (mut colours, mut places) = (Vec::<([u8; 3], usize)>::new(), HashMap::default());
     let run = |run: &[[u8; 3]]| {
-        let place = *places.entry(run[0]).or_insert_with(|| {
+        let [red, green, blue] = run[0];
+        let place = *places.entry(u32::from_le_bytes([red, green, blue, 0])).or_insert_with(|| {
             colours.push((run[0], 0));
             colours.len() - 1
         });

@@ -56,9 +56,9 @@ fn write_csv<'a>(
         let columns: Vec<_> = (0..names.len())
             .map(|strategy| Metric::ALL.map(|metric| batch.values(strategy, metric)))
             .collect();
-        let rows_of = |paths: Vec<usize>| {
+        let rows_of = |paths: &[usize]| {
             let (mut rows, mut ending) = (Vec::new(), Vec::new());
-            for path in paths {
+            for &path in paths {
                 let number = (batch.numbers.start + path).to_string();
                 ending.clear();
                 write_cells(&mut ending, &drawn[path]);
@@ -72,10 +72,12 @@ fn write_csv<'a>(
             }
             rows
         };
-        for rows in
-            (0..batch.numbers.len()).into_par_iter().chunks(PATHS_AT_ONCE).map(rows_of).collect::<Vec<_>>()
-        {
-            file.write_all(&rows)?;
+        // A round's text is written before the next is made, so that its memory is used again.
+        let paths: Vec<_> = (0..batch.numbers.len()).collect();
+        for round in paths.chunks(PATHS_AT_ONCE * rayon::current_num_threads()) {
+            for rows in round.par_chunks(PATHS_AT_ONCE).map(rows_of).collect::<Vec<_>>() {
+                file.write_all(&rows)?;
+            }
         }
     }
     Ok(())

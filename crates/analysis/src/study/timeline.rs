@@ -305,12 +305,12 @@ impl TimelineRecorder<'_> {
                 for (step, layers) in timeline.duration.iter_mut().enumerate() {
                     let part = &hours
                         [step * hours.len() / DURATION_STEPS..(step + 1) * hours.len() / DURATION_STEPS];
+                    let weight = 1.0 / part.len() as f64;
                     for &(load, month) in part {
-                        let (level, shares) = splits[month];
-                        layers[0] += load.min(level) / part.len() as f64;
-                        (1..5).for_each(|layer| {
-                            layers[layer] += (load - level).max(0.0) * shares[layer] / part.len() as f64
-                        });
+                        let (level, shares) = &splits[month];
+                        let rented = (load - level).max(0.0) * weight;
+                        layers[0] += load.min(*level) * weight;
+                        (1..5).for_each(|layer| layers[layer] += rented * shares[layer]);
                     }
                 }
             }

@@ -368,7 +368,7 @@ impl Book {
             for contract in self.contracts.iter() {
                 let mut due = match contract.dates {
                     Some((start, end)) if contract.is_take_or_pay => contract.bill * (end - start.max(now)),
-                    _ => contract.money(|schedule| schedule.owed(month, &plan.calendar)).0,
+                    _ => contract.money(#[inline(always)] |schedule| schedule.owed(month, &plan.calendar)).0,
                 };
                 if month == Month::TODAY && is_inherited(plan, contract) && contract.is_paid_ahead {
                     let unpaid = |schedule: &Schedule| {

@@ -23,7 +23,8 @@ pub(super) struct ByPath {
     end: Lanes,
 }
 
-/// The schedules that have been worked out, by month of signing. Every block of paths signs much the same terms.
+/// The schedules that have been worked out, by month of signing and in order of lateness. Every block of paths signs
+/// much the same terms.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Cache(By<Month, Vec<(ScheduleKey, Rc<Schedule>)>>);
 
@@ -54,13 +55,13 @@ impl Cache {
             self.0.resize(signing.month.position() + 1, Vec::new());
         }
         let known = &mut self.0[signing.month];
-        if let Some((_, schedule)) = known.iter().find(|(key, _)| *key == (offer, signing)) {
+        let first = known.partition_point(|((_, other), _)| other.late < signing.late);
+        if let Some((_, schedule)) = known[first..].iter().find(|(key, _)| *key == (offer, signing)) {
             return schedule.clone();
         }
-        known
-            .push_mut(((offer, signing), Rc::new(plan.offers[offer].schedule(signing, &plan.calendar))))
-            .1
-            .clone()
+        let schedule = Rc::new(plan.offers[offer].schedule(signing, &plan.calendar));
+        known.insert(first, ((offer, signing), schedule.clone()));
+        schedule
     }
 }
 

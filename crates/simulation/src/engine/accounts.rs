@@ -85,7 +85,13 @@ struct OrderWork {
 impl<'a> Accounts<'a> {
     pub fn new(plan: &'a Plan, block: &'a Block<'a>) -> Self {
         let cheapest_in = |month| {
-            plan.streams.ids().map(|stream| block.paths.whole(month).cheapest(plan, stream)).collect()
+            let mut cheapest = By::filled(Lanes::ZERO, plan.streams.len());
+            vectorized! {
+                for stream in plan.streams.ids() {
+                    cheapest[stream] = block.paths.whole(month).cheapest(plan, stream);
+                }
+            }
+            cheapest
         };
         Self {
             plan,

@@ -45,6 +45,9 @@ impl Numbers {
 
     #[inline(always)]
     pub fn append(&self, kept: &mut Vec<f64>, values: &Lanes) {
+        if kept.capacity() == 0 {
+            kept.reserve_exact(self.chunk_paths + LANES);
+        }
         if self.count == LANES {
             // A copy of a known length needs no call.
             kept.extend_from_slice(&values.0);

@@ -189,10 +189,11 @@ impl Outcomes {
     fn record_accounts(&mut self, plan: &Plan, block: &Block) {
         let shared = Accounts::new(plan, block);
         for (index, strategy) in self.strategies.iter_mut().enumerate() {
-            for (column, values) in
-                strategy.account_columns.iter_mut().zip(shared.of(index, &strategy.accounts))
-            {
-                column.add(&block.numbers, &values);
+            let values = shared.of(index, &strategy.accounts);
+            vectorized! {
+                for (column, values) in strategy.account_columns.iter_mut().zip(&values) {
+                    column.add(&block.numbers, values);
+                }
             }
         }
     }

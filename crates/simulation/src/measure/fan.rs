@@ -14,18 +14,18 @@ impl Fan {
     /// `None` if there is no value but NaN.
     pub fn of(values: &[f64]) -> Option<Self> {
         let mut known: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-        let (count, mut done) = (known.len(), 0);
-        // Each selection leaves the higher values to its right, where the next one looks.
-        let mut at = |share: f64| {
-            let rank = share * (count - 1) as f64;
-            let (_, &mut below, higher) =
-                known[done..].select_nth_unstable_by(rank as usize - done, f64::total_cmp);
-            let above =
-                higher.iter().copied().reduce(f64::min).filter(|_| rank.fract() > 0.0).unwrap_or(below);
-            done = rank as usize;
+        let last = known.len().checked_sub(1)?;
+        let ranks = [0.05, 0.25, 0.5, 0.75, 0.95].map(|share| share * last as f64);
+        let mut wanted: Vec<_> =
+            ranks.iter().flat_map(|rank| [rank.floor() as usize, rank.ceil() as usize]).collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        select(&mut known, 0, &wanted);
+        let [p5, p25, p50, p75, p95] = ranks.map(|rank| {
+            let (below, above) = (known[rank.floor() as usize], known[rank.ceil() as usize]);
             below + rank.fract() * (above - below)
-        };
-        (count > 0).then(|| Self { p5: at(0.05), p25: at(0.25), p50: at(0.5), p75: at(0.75), p95: at(0.95) })
+        });
+        Some(Self { p5, p25, p50, p75, p95 })
     }
 
     /// `change` must keep the order of values.
@@ -33,4 +33,13 @@ impl Fan {
         let [p5, p25, p50, p75, p95] = [self.p5, self.p25, self.p50, self.p75, self.p95].map(change);
         Self { p5, p25, p50, p75, p95 }
     }
+}
+
+/// Puts the values of some ascending ranks in their sorted places. The first value has the rank `first`.
+fn select(values: &mut [f64], first: usize, ranks: &[usize]) {
+    let (lower_ranks, rest) = ranks.split_at(ranks.len() / 2);
+    let Some((&rank, higher_ranks)) = rest.split_first() else { return };
+    let (lower, _, higher) = values.select_nth_unstable_by(rank - first, f64::total_cmp);
+    select(lower, first, lower_ranks);
+    select(higher, rank + 1, higher_ranks);
 }

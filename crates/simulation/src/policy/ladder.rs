@@ -95,7 +95,8 @@ impl<'a> Calendar<'a> {
         let window = |rung: &Rung| last_chance(plan, rung, month);
         self.starts.clear();
         let windows = &self.last_chances[month];
-        for end in buyer.book.ends(plan.calendar.start_of(month)) {
+        let too_late = windows.iter().map(|window| window.end).fold(Hours::ZERO, Hours::max);
+        for end in buyer.book.ends(plan.calendar.start_of(month)).filter(|&end| end < too_late) {
             for window in windows {
                 let start = if is_first { end.max(window.start) } else { end };
                 let is_reviewed = start == window.start && !self.reviews[month].0.is_empty();

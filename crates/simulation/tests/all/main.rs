@@ -3,4 +3,5 @@
 mod causes;
 mod column;
 mod engine;
+mod fan;
 mod normals;

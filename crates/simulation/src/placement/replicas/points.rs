@@ -52,12 +52,13 @@ impl Points {
 
     /// A systematic sample of so many, in which each point's chance is its share of the time.
     fn sample(&self, count: usize) -> Vec<(usize, f64)> {
-        let (mut reached, mut taken, mut points) = (self.offset.clamp(1e-6, 1.0 - 1e-6), 0, Vec::new());
+        let (mut points, count) = (Vec::with_capacity(count), count as f64);
+        let (mut reached, mut taken) = (self.offset.clamp(1e-6, 1.0 - 1e-6), 0.0);
         for (point, weight) in self.weights.iter().flat_map(|weights| &weights.0).enumerate() {
-            reached += weight * count as f64;
-            let hits = (reached as usize).min(count) - taken;
-            if hits > 0 {
-                points.push((point, hits as f64 / count as f64));
+            reached += weight * count;
+            if reached.min(count) >= taken + 1.0 {
+                let hits = reached.min(count).floor() - taken;
+                points.push((point, hits / count));
                 taken += hits;
             }
         }

@@ -3,7 +3,7 @@
 //! Only claims of one stream, or on one pool, need to wait for each other. So most claims are met on all paths at once, and
 //! one is split only where paths disagree about its rivals.
 
-use gpuhedge_base::math::{LANES, Mask, vectorized};
+use gpuhedge_base::math::{LANES, Mask, one_by_one, vectorized};
 
 use super::claims::{Claim, NextClaim};
 
@@ -14,7 +14,7 @@ pub(super) struct Turns {
     waiting: Vec<u32>,
     /// For each claim, the rivals that go before it on some paths, with those paths.
     after: Vec<Vec<(usize, u32)>>,
-    /// The claims that still wait, each after how many rivals it comes in the mean.
+    /// The claims that some path wants, each after how many rivals it comes in the mean.
     order: Vec<(u32, usize)>,
 }
 
@@ -44,20 +44,25 @@ impl Turns {
             // Those with the fewest rivals ahead of them are tried first, so that few sweeps are needed.
             order.clear();
             for (index, (paths, rivals)) in waiting.iter().zip(&*after).enumerate().filter(|(_, (paths, _))| **paths != 0) {
-                let ahead: u32 = rivals.iter().map(|(_, leads)| leads.count_ones()).sum();
+                let ahead: u32 = rivals.iter().map(one_by_one).map(|(_, leads)| leads.count_ones()).sum();
                 order.push((ahead * LANES as u32 / paths.count_ones(), index));
             }
             order.sort_unstable();
-            while !order.is_empty() {
-                order.retain(#[inline(always)] |&(_, index)| {
-                    let ready = after[index].iter().fold(waiting[index], |ready, &(rival, leads)| ready & !(waiting[rival] & leads));
+            while waiting.iter().any(|&paths| paths != 0) {
+                for &(_, index) in order.iter() {
+                    let mut ready = waiting[index];
+                    if ready == 0 {
+                        continue;
+                    }
+                    for &(rival, leads) in after[index].iter().map(one_by_one) {
+                        ready &= !(waiting[rival] & leads);
+                    }
                     if ready != 0 {
                         waiting[index] &= !ready;
                         let units_for_work = claims[index].units_for_work.when(Mask::from_bits(ready));
                         steps.push(NextClaim { claim: first + index, units_for_work });
                     }
-                    waiting[index] != 0
-                });
+                }
             }
         }
     }
