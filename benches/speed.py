@@ -24,6 +24,8 @@ BENCHMARK, FLAGSHIP = str(HERE / "benchmark.toml"), str(HERE.parent / "scenarios
 FLEET = str(HERE / "fleet.toml")
 REPEATS = 3
 ROUNDS = 5
+# A report takes seconds, so one busy moment on the machine spoils its round.
+REPORT_ROUNDS = 31
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ def against_release(old: str, scenarios: Sequence[str]) -> None:
         sides = [["env", f"GPUHEDGE_VECTORS={width}", binary, "run"] for binary in (sys.argv[1], old)]
         rounds = [
             [run(scenario, *flags, report=report, repeats=1, program=side) for side in sides]
-            for _ in range(ROUNDS if report else REPEATS)
+            for _ in range(REPORT_ROUNDS if report else REPEATS)
         ]
         row(
             f"CPU time over the old binary's: {what}",
