@@ -1,7 +1,6 @@
 //! What the page shows of a run. Figures come with their text, so that they read as on the command line.
 
 use gpuhedge_analysis::study::{Driver, Side, Summary};
-use gpuhedge_base::math::percentile;
 use gpuhedge_report::{
     charts::palette,
     memo::Memo,
@@ -9,6 +8,7 @@ use gpuhedge_report::{
     wording::{self, Baseline},
 };
 use gpuhedge_scenario::file::Figure;
+use gpuhedge_simulation::measure::Fan;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -89,8 +89,8 @@ fn results(report: &Report) -> Result<Value> {
             "cells": cells[1..],
             "figures": figures.map(|figure| figure.map(|(metric, value)| json!({ "metric": metric, "value": value }))),
             "spreads": {
-                "savings": spread(report.path_values(key, "savings")?),
-                metric: spread(report.path_values(key, metric)?),
+                "savings": spread(&report.path_values(key, "savings")?),
+                metric: spread(&report.path_values(key, metric)?),
             },
         }));
     }
@@ -113,10 +113,8 @@ fn results(report: &Report) -> Result<Value> {
 }
 
 /// The 5th, 25th, 50th, 75th and 95th percentiles.
-fn spread(mut values: Vec<f64>) -> Option<[f64; 5]> {
-    values.retain(|value| !value.is_nan());
-    values.sort_unstable_by(f64::total_cmp);
-    (!values.is_empty()).then(|| [0.05, 0.25, 0.5, 0.75, 0.95].map(|share| percentile(&values, share)))
+fn spread(values: &[f64]) -> Option<[f64; 5]> {
+    Fan::of(values).map(|Fan { p5, p25, p50, p75, p95 }| [p5, p25, p50, p75, p95])
 }
 
 fn flips(summary: &Summary, factor: &SliderFactor, bar: &Driver) -> Value {

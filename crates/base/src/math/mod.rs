@@ -41,6 +41,22 @@ pub fn percentile(sorted: &[f64], share: f64) -> f64 {
     below + rank.fract() * (above - below)
 }
 
+/// Puts the values of some ranks where a sort would, and leaves the rest in any order.
+pub fn select_ranks(values: &mut [f64], ranks: impl IntoIterator<Item = usize>) {
+    /// The ranks ascend, and the first value has the rank `first`.
+    fn select(values: &mut [f64], first: usize, ranks: &[usize]) {
+        let (lower_ranks, rest) = ranks.split_at(ranks.len() / 2);
+        let Some((&rank, higher_ranks)) = rest.split_first() else { return };
+        let (lower, _, higher) = values.select_nth_unstable_by(rank - first, f64::total_cmp);
+        select(lower, first, lower_ranks);
+        select(higher, rank + 1, higher_ranks);
+    }
+    let mut ranks: Vec<_> = ranks.into_iter().collect();
+    ranks.sort_unstable();
+    ranks.dedup();
+    select(values, 0, &ranks);
+}
+
 /// Finds where `f` crosses zero between two points whose values differ in sign, by the Illinois
 /// method. It stops when a value is within `tolerance` of zero, or after `steps` evaluations.
 pub fn root_between<E>(

@@ -1,6 +1,6 @@
 //! The values near one percentile, with counts and sums that stand for all the others.
 
-use gpuhedge_base::math::{LANES, Lanes, Vector, set_bits, vectorized};
+use gpuhedge_base::math::{LANES, Lanes, Vector, select_ranks, set_bits, vectorized};
 
 /// The percentiles that are reported.
 pub const SHARES: [f64; 3] = [0.05, 0.5, 0.95];
@@ -50,20 +50,16 @@ impl NearPercentile {
     /// An empty window for each percentile of the values to come, going by some first ones.
     pub fn around_percentiles(values: &[f64], tails: Tails) -> [Self; 3] {
         let mut known: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-        let count = known.len();
-        // Each selection splits the values, so a later one looks only between the ranks that are in place.
-        let mut placed = Vec::new();
-        let mut at = |rank: usize| {
-            let from = placed.iter().copied().filter(|&other| other <= rank).max().unwrap_or(0);
-            let until = placed.iter().copied().filter(|&other| other > rank).min().unwrap_or(count);
-            placed.push(rank);
-            *known[from..until].select_nth_unstable_by(rank - from, f64::total_cmp).1
-        };
+        let count = known.len() as f64;
+        let bounds = SHARES.map(|share| ranks_around(share, count));
+        let ranks =
+            bounds.iter().flat_map(|&(low, high)| [low, high]).filter(|rank| (0.0..count).contains(rank));
+        select_ranks(&mut known, ranks.map(|rank| rank as usize));
         let has_tail = [tails != Tails::High, false, tails != Tails::Low];
         std::array::from_fn(|index| {
-            let (low, high) = ranks_around(SHARES[index], count as f64);
-            let high = if high >= count as f64 { f64::MAX } else { at(high as usize) };
-            let low = if low < 0.0 { f64::MIN } else { at(low as usize) };
+            let (low, high) = bounds[index];
+            let high = if high >= count { f64::MAX } else { known[high as usize] };
+            let low = if low < 0.0 { f64::MIN } else { known[low as usize] };
             Self { low, high, tail: has_tail[index].then_some([0.0; 2]), ..Self::default() }
         })
     }
